@@ -1,0 +1,119 @@
+"""From Monte Carlo points to the signals of the eTOF's channels."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeFloat, field_validator
+
+from cee_tasks.reco.calibration import SIMULATED, load_calibration
+from cee_tasks.reco.wall import WallTask
+from recochain.chunk import Chunk
+from recochain.collection import Collection
+from recochain.models.card import refusal
+from recochain.parameters import parameter
+from recochain.schema import EVENT, Schema, Schemas
+from recochain.strips.crossings import REACH, find_crossings, module_map
+from recochain.strips.signals import Response, make_digis
+from recochain.task import reads, writes
+
+_RESPONSE = ("time_resolution", "efficiency", "cluster_sizes", "noise_rate")
+
+
+class Digitizer(WallTask):
+    """Simulates the leading time at each end of the strips that the points fire.
+
+    time = point's time + distance to the end / signal speed + channel's delay + smearing.
+    A calibration file's response values replace the defaults, but not values that are given.
+    """
+
+    points: str = reads("ETofPoint", "x", "y", "z", "time", "track")
+    digis: str = writes("ETofDigi", channel="int16", time="float32", point="int32")
+    calibration: str | Path = parameter(
+        SIMULATED, "delays to add: simulated, simulated:LABEL, none, or a FairRoot .par file"
+    )
+    time_resolution: float = parameter(0.1, "Gaussian smearing of each end, ns", ge=0)
+    efficiency: float = parameter(0.95, "chance that a crossing fires", ge=0, le=1)
+    cluster_sizes: tuple[NonNegativeFloat, ...] = parameter(
+        (0.648, 0.316, 0.028, 0.008), "chances of 1, 2, ... fired strips; assumed, from CBM"
+    )
+    noise_rate: float = parameter(1.0, "Hz/cm2", ge=0, le=1e6)
+    window: float = parameter(100.0, "time in which noise is drawn, ns", gt=0, le=1e4)
+
+    @field_validator("cluster_sizes")
+    @classmethod
+    def _sum_to_one(cls, chances: tuple[float, ...]) -> tuple[float, ...]:
+        if abs(sum(chances) - 1) > 0.01:
+            raise ValueError("the chances must sum to 1")
+        return chances
+
+    def connect(self, inputs: Schemas) -> dict[str, Schema]:
+        self._wall = wall = self.wall_of(self.points, inputs[self.points])
+        self._calibration = calibration = load_calibration(self.calibration, wall)
+        self._effective = used = self.replace(**calibration.response | self.given())
+        self._modules = module_map(wall)
+        area = wall.strips.length.sum() * wall.strip.sensitive_width
+        self._response = Response(
+            calibration.delays,
+            wall.strips.length,
+            calibration.signal_speed,
+            used.time_resolution,
+            used.efficiency,
+            np.cumsum(used.cluster_sizes) / sum(used.cluster_sizes),
+            float(used.noise_rate * area * used.window * 1e-9),
+            used.window,
+        )
+        digis = Schema(
+            {**self.outputs()[self.digis].fields, "channel": wall.index_type},
+            tags={"geometry": wall.hash, "calibration": calibration.identity},
+            attachments={"wall": wall, "calibration": calibration},
+        )
+        return {self.digis: digis}
+
+    def conditions(self) -> dict[str, Any]:
+        return {
+            "geometry": self._wall.hash,
+            "calibration": self._calibration.identity,
+            "response": {name: getattr(self._effective, name) for name in _RESPONSE},
+        }
+
+    def check(self, sample: Chunk) -> None:
+        points = sample[self.points]
+        far = self._wall.distance(points["x"], points["y"], points["z"]) > REACH
+        if self.check_inputs and len(points) and far.mean() > 0.5:
+            raise refusal(
+                f"{far.mean():.0%} of the points lie over {REACH:.0f} cm from the wall (their "
+                f"median z is {np.nanmedian(points['z']):.4g} cm, and the wall's is "
+                f"{np.median(self._wall.strips.z):.4g} cm)",
+                "give their wall with --geometry, or check the branch and its unit",
+            )
+
+    def exec(self, chunk: Chunk) -> dict[str, Collection]:
+        points = chunk[self.points]
+        x, y, z, time = (points.column(name, np.float32) for name in ("x", "y", "z", "time"))
+        crossings, not_finite, outside, in_gaps = find_crossings(
+            self._modules,
+            points.offsets,
+            *self._wall.swap(x, y),
+            z,
+            time,
+            points.column("track", np.int32),
+        )
+        chunk.count("points", len(points))
+        chunk.count("points dropped outside the wall", outside)
+        chunk.count("points dropped in gaps", in_gaps)
+        if not_finite:
+            chunk.count("points dropped as not finite", not_finite)
+        chunk.count("crossings", crossings.offsets[-1])
+        offsets, channel, leading, point = make_digis(
+            crossings,
+            self._modules,
+            self._response,
+            chunk[EVENT].column("t0", np.float64),
+            chunk.random_keys(),
+            chunk.random_keys(),
+        )
+        chunk.count("digis", len(channel))
+        channel = channel.astype(self._wall.index_type)
+        columns = {"channel": channel, "time": leading, "point": point}
+        return {self.digis: Collection(columns, offsets)}

@@ -1,0 +1,110 @@
+"""From the eTOF's signals to hits."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cee_tasks.reco.calibration import NONE, Calibration, is_simulated, load_calibration
+from cee_tasks.reco.wall import WallTask
+from recochain.chunk import Chunk
+from recochain.collection import Collection
+from recochain.errors import ConfigurationError, InputError
+from recochain.models.card import refusal
+from recochain.parameters import parameter
+from recochain.schema import EVENT, Schema, Schemas
+from recochain.strips.hits import merge_neighbours, pair_ends
+from recochain.task import reads, writes
+
+
+class HitBuilder(WallTask):
+    """Makes a hit of each strip that has a signal at both ends.
+
+    The mean of the two calibrated times gives the time since `Event.t0`, and half their
+    difference gives the position along the strip.
+    """
+
+    digis: str = reads("ETofDigi", "channel", "time")
+    hits: str = writes("ETofHit", strip="int16", time="float32", x="float32", y="float32")
+    calibration: str | Path | None = parameter(
+        None, "delays to subtract: a FairRoot .par file, or none; by default the Digitizer's"
+    )
+    merge: bool = parameter(False, "merge hits on neighbouring strips, and add the field `size`")
+    merge_time: float = parameter(0.4, "largest time difference in a merge, ns", gt=0)
+    merge_distance: float = parameter(5.0, "largest distance along the strips, cm", gt=0)
+
+    def connect(self, inputs: Schemas) -> dict[str, Schema]:
+        digis = inputs[self.digis]
+        self._wall = wall = self.wall_of(self.digis, digis)
+        self._calibration = self._calibration_for(digis)
+        if not self.merge and self.given().keys() & {"merge_time", "merge_distance"}:
+            raise ConfigurationError(f"{self.label}: the merge limits need merge=True")
+        added = digis.tags.get("calibration", NONE)
+        fields = {**self.outputs()[self.hits].fields, "strip": wall.index_type}
+        tags = {
+            "geometry": wall.hash,
+            "delays_left_in": added if self._calibration.identity == NONE else NONE,
+            "merging": [self.merge_time, self.merge_distance] if self.merge else NONE,
+        }
+        if self.merge:
+            fields["size"] = wall.index_type
+        return {self.hits: Schema(fields, tags=tags, attachments={"wall": wall})}
+
+    def conditions(self) -> dict[str, Any]:
+        return {"geometry": self._wall.hash, "calibration": self._calibration.identity}
+
+    def exec(self, chunk: Chunk) -> dict[str, Collection]:
+        digis, wall = chunk[self.digis], self._wall
+        channel = digis["channel"]
+        if len(channel) and not 0 <= channel.min() <= channel.max() < wall.n_channels:
+            raise InputError(
+                f"the channels run from {channel.min()} to {channel.max()}, but the wall has 0 to "
+                f"{wall.n_channels - 1}; number them 2 x strip + end, or give their --geometry"
+            )
+        hits, unusable = pair_ends(
+            wall.strips,
+            self._calibration.delays,
+            self._calibration.signal_speed,
+            digis.offsets,
+            digis.column("channel", np.int32),
+            digis.column("time", np.float64),
+            chunk[EVENT].column("t0", np.float64),
+        )
+        if unusable:
+            chunk.count("digis dropped as not finite", unusable)
+        chunk.count("digis without a partner", len(digis) - unusable - 2 * len(hits.strip))
+        extra = {}
+        if self.merge:
+            limits = self.merge_time, self.merge_distance
+            hits, sizes = merge_neighbours(hits, wall.strips.module, *limits)
+            extra["size"] = sizes.astype(wall.index_type)
+        chunk.count("hits", len(hits.strip))
+        x, y = wall.swap(hits.along, hits.across)
+        columns = {"strip": hits.strip.astype(wall.index_type), "time": hits.time, "x": x, "y": y}
+        return {self.hits: Collection(columns | extra, hits.offsets)}
+
+    def _calibration_for(self, digis: Schema) -> Calibration:
+        added = digis.tags.get("calibration")
+        if self.calibration is None:
+            if "calibration" in digis.attachments:
+                return digis.attachments["calibration"]
+            if added is not None and (added == NONE or is_simulated(added)):
+                return load_calibration(added, self._wall)
+            origin = f"was made with the calibration {added}" if added else "is not from recochain"
+            raise ConfigurationError(
+                f"{self.digis} {origin}, so its channel delays are unknown; give them with "
+                "--calibration FILE, or --calibration none if the times are already calibrated"
+            )
+        chosen = load_calibration(self.calibration, self._wall)
+        if self.check_inputs and added is None and is_simulated(chosen.identity):
+            raise refusal(
+                f"{self.digis} is not from recochain, so it has no simulated delays to subtract",
+                "give --calibration FILE or none",
+            )
+        if self.check_inputs and added is not None and chosen.identity not in (added, NONE):
+            raise refusal(
+                f"{self.digis} was made with the calibration {added}, but {self.calibration} is "
+                f"{chosen.identity}",
+                "give the calibration that made the digis",
+            )
+        return chosen

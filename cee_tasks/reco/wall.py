@@ -1,0 +1,35 @@
+"""The eTOF wall, and what the tasks that need it share."""
+
+import os
+from pathlib import Path
+
+from recochain.descriptions import bundled, load_description
+from recochain.models.card import refusal
+from recochain.parameters import parameter
+from recochain.schema import Schema
+from recochain.strips.wall import Wall
+from recochain.task import Task
+
+
+def load_wall(path: str | os.PathLike[str] | None = None) -> Wall:
+    """A geometry file, by default the bundled eTOF wall."""
+    return load_description(Wall, path or bundled("cee_etof.toml"))
+
+
+class WallTask(Task):
+    geometry: Path | None = parameter(
+        None, "TOML file of the wall; by default that of the task before, or the bundled eTOF"
+    )
+    check_inputs: bool = parameter(True, "refuse inputs of another geometry or calibration")
+
+    def wall_of(self, name: str, schema: Schema) -> Wall:
+        """The configured wall, once it is shown to be the one that made the input."""
+        inherited = None if self.geometry else schema.attachments.get("wall")
+        wall = inherited or load_wall(self.geometry)
+        made_with = schema.tags.get("geometry", wall.hash)
+        if self.check_inputs and made_with != wall.hash:
+            raise refusal(
+                f"{name} was made with the geometry {made_with}, but {self.label} has {wall.hash}",
+                "give the same file with --geometry",
+            )
+        return wall

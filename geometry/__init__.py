@@ -1,0 +1,1 @@
+"""Detector descriptions as TOML files."""

@@ -1,0 +1,1 @@
+"""Reconstruction tasks of MPD."""

@@ -1,0 +1,26 @@
+"""The fields of `Track`."""
+
+# The eleven inputs of the MPD paper, with their units. A missing measurement is NaN.
+PAPER_INPUTS = {
+    "p": "GeV/c",
+    "n_hits": "",
+    "dedx": "in the scale of the training file",
+    "beta_tof": "",
+    "beta_ecal": "",
+    "e_over_p": "",
+    "dca_x": "cm",
+    "dca_z": "cm",
+    "chi2_vertex": "",
+    "phi": "rad",
+    "eta": "",
+}
+ECAL_FIELDS = ("beta_ecal", "e_over_p")
+NO_TRUTH = 0
+
+DTYPES = dict.fromkeys((*PAPER_INPUTS, "chi2_fit"), "float32") | {
+    "n_hits": "int16",
+    "charge": "int16",
+    "pdg": "int32",
+    "weight": "float32",
+    "from_generator": "bool",
+}

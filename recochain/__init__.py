@@ -1,0 +1,33 @@
+"""Event reconstruction for heavy-ion experiments, as a chain of tasks."""
+
+from recochain.lazy import lazy_exports
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "Accumulator": "task",
+    "Chain": "chain",
+    "Chunk": "chunk",
+    "Collection": "collection",
+    "ConfigurationError": "errors",
+    "Event": "event",
+    "EventTask": "task",
+    "Filter": "task",
+    "InputError": "errors",
+    "Need": "schema",
+    "RecochainError": "errors",
+    "RootSource": "io.root_source",
+    "Schema": "schema",
+    "Source": "source",
+    "Summary": "engine.summary",
+    "Task": "task",
+    "TaskError": "errors",
+    "describe_tasks": "plugins",
+    "inspect": "inspection",
+    "load_chain": "plugins",
+    "parameter": "parameters",
+    "reads": "task",
+    "writes": "task",
+}
+__all__ = list(_EXPORTS)
+__getattr__ = lazy_exports(__name__, _EXPORTS)

@@ -1,0 +1,3 @@
+from recochain.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,110 @@
+"""The chain: tasks in order, run over a source."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any, Self
+
+from recochain.chunk import Chunk
+from recochain.engine.plan import make_plan
+from recochain.engine.run import Run, RunOptions
+from recochain.engine.summary import Summary
+from recochain.errors import ConfigurationError, choices
+from recochain.io.root_source import as_source
+from recochain.io.sinks import sink_for
+from recochain.source import Source
+from recochain.task import BaseTask
+
+
+class Chain:
+    """Tasks that run in order on each event. A chain inside a chain adds its tasks in place.
+
+    `seed` keys the random numbers. `keep` names the collections to write beside `Event`; by
+    default they are what the tasks produce. With `reuse`, a stage is skipped when the input
+    holds its result, even if it could run again.
+    """
+
+    def __init__(
+        self,
+        tasks: Iterable["BaseTask | Chain"] = (),
+        *,
+        seed: int = 0,
+        keep: Sequence[str] | None = None,
+        reuse: bool = False,
+    ) -> None:
+        if not isinstance(seed, int) and not hasattr(seed, "__index__"):
+            raise ConfigurationError(f"the seed must be an integer, not {seed!r}")
+        self.seed, self.keep, self.reuse = int(seed), keep, reuse
+        self.tasks: list[BaseTask] = []
+        for task in tasks:
+            self.add_task(task)
+
+    def add_task(self, task: "BaseTask | Chain") -> Self:
+        if isinstance(task, BaseTask):
+            self.tasks.append(task)
+        elif not isinstance(task, Chain):
+            raise ConfigurationError(f"{task!r} is not a task; add an instance, such as Task()")
+        elif task.seed not in (0, self.seed):
+            raise ConfigurationError("a nested chain cannot have its own seed; seed the outer one")
+        else:
+            self.tasks += task.tasks
+        return self
+
+    def configure(self, settings: Mapping[str, Any]) -> Self:
+        """Change parameters. `Task.parameter` names one task's; a bare `parameter` is changed
+        in every task that has it."""
+        changes: dict[str, dict[str, Any]] = {task.label: {} for task in self.tasks}
+        for key, value in sorted(settings.items(), key=lambda setting: "." in setting[0]):
+            label, _, name = key.rpartition(".")
+            if label and label not in changes:
+                raise ConfigurationError(f"the chain has no '{label}'; {choices(label, changes)}")
+            owners = [task.label for task in self.tasks if name in type(task).model_fields]
+            if not label and not owners:
+                raise ConfigurationError(f"no task of this chain takes a '{name}'; leave it out")
+            for owner in [label] if label else owners:
+                changes[owner][name] = value
+        self.tasks = [task.replace(**changes[task.label]) for task in self.tasks]
+        return self
+
+    def run(
+        self,
+        inputs: Any,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        keep: Sequence[str] | None = None,
+        overwrite: bool = False,
+        **options: Any,
+    ) -> Summary:
+        """Run over `inputs`: a `Source`, or files as `RootSource` takes them.
+
+        `output` is a file, a dataset if it ends in `/` or is a folder, or None when only the
+        summary and its results are wanted. The options are `workers`, `chunk`, `events` (a
+        half-open pair) and `progress`.
+        """
+        with closing(as_source(inputs)) as source:
+            if output is None:
+                run = self.start(source, keep=(), **options)
+                for _ in run.chunks():
+                    pass
+            else:
+                sink = sink_for(output, overwrite, [*source.paths(), *self.files()])
+                run = self.start(source, keep=keep, **options)
+                run.into(sink)
+        return run.summary
+
+    def iterate(self, inputs: Any, **options: Any) -> Iterator[Chunk]:
+        """Yield in chunks what `run` would write. It takes `keep` and the options of `run`."""
+        with closing(as_source(inputs)) as source:
+            yield from self.start(source, **options).chunks()
+
+    def start(self, source: Source, *, keep: Sequence[str] | None = None, **options: Any) -> Run:
+        """Check the wiring and the inputs, and return the run that is yet to be done."""
+        run_options = RunOptions(**options)
+        keep = self.keep if keep is None else keep
+        names = [keep] if isinstance(keep, str) else keep
+        return Run(make_plan(self.tasks, source, self.seed, names, self.reuse), source, run_options)
+
+    def files(self) -> list[str]:
+        """Parameters that may name a file, such as a model."""
+        values = [value for task in self.tasks for value in task.given().values()]
+        return [os.fspath(value) for value in values if isinstance(value, str | os.PathLike)]

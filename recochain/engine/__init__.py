@@ -1,0 +1,1 @@
+"""Plans a chain, runs it on chunks, and reports on the run."""

@@ -1,0 +1,179 @@
+"""The wiring check: which tasks run, what each one reads, and what is read and written."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from recochain.errors import ConfigurationError, InputError, choices, listing
+from recochain.schema import EVENT, Need, Schema, Schemas
+from recochain.source import Source
+from recochain.task import Accumulator, BaseTask, Filter
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    task: BaseTask
+    inputs: Schemas
+    outputs: Schemas
+
+    def copy(self) -> "Step":
+        return _connected(self.label, self.task.replace(), self.inputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A task pickles as its parameters, so it is connected again where it arrives.
+        return _connected, (self.label, self.task, self.inputs)
+
+
+def _connected(label: str, task: BaseTask, inputs: Schemas) -> Step:
+    return Step(label, task, inputs, task.connect(inputs))
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    steps: tuple[Step, ...]
+    skipped: tuple[str, ...]
+    read: Schemas
+    written: Schemas
+
+    def for_checks(self) -> Self:
+        """Fresh copies of the tasks that judge a sample, and of those that they depend on."""
+        steps: list[Step] = []
+        needed: set[str] = set()
+        for step in reversed(self.steps):
+            feeds = needed & step.outputs.keys() or (steps and isinstance(step.task, Filter))
+            if feeds or type(step.task).check is not BaseTask.check:
+                steps.insert(0, step.copy())
+                needed |= step.inputs.keys()
+        return replace(self, steps=tuple(steps))
+
+
+def make_plan(
+    tasks: Sequence[BaseTask], source: Source, seed: int, keep: Sequence[str] | None, reuse: bool
+) -> Plan:
+    _check_order(tasks)
+    running = _tasks_to_run(tasks, source, reuse)
+    produced: dict[str, Schema] = {}
+    read: dict[str, Schema] = {}
+
+    def supply(who: str, name: str, need: Need) -> Schema:
+        if name in produced:
+            if lacking := need.lacking(produced[name]):
+                raise ConfigurationError(
+                    f"{who} needs {name}.{lacking[0]}, but the task that makes {name} writes "
+                    f"only {listing(produced[name].fields)}"
+                )
+            return need.met_from(produced[name])
+        offered = source.schema(name)
+        if offered is None or need.lacking(offered):
+            lacking = need.lacking(offered) if offered else []
+            raise InputError(f"{who} needs {name}, but {source.explain_missing(name, lacking)}")
+        met = need.met_from(offered)
+        read[name] = offered.only([*(read[name].fields if name in read else ()), *met.fields])
+        return met
+
+    header = supply("the chain", EVENT, Need())
+    steps = []
+    for task in running:
+        inputs = {name: supply(task.label, name, need) for name, need in task.inputs().items()}
+        asked = inputs.get(EVENT, header)
+        inputs[EVENT] = replace(header, fields={**header.fields, **asked.fields})
+        steps.append(_connected(task.label, task, inputs))
+        produced.update(steps[-1].outputs)
+    kept = list(produced) if keep is None else keep
+    for name in kept:
+        if name not in produced and source.schema(name) is None:
+            raise ConfigurationError(
+                f"cannot keep '{name}': {source.explain_missing(name, [])}. "
+                f"Of what the tasks write, {choices(name, produced)}"
+            )
+    written = {EVENT: header} | {name: supply("keep", name, Need()) for name in kept}
+    skipped = tuple(task.label for task in tasks if all(task is not other for other in running))
+    return Plan(seed, tuple(steps), skipped, read, written)
+
+
+def _check_order(tasks: Sequence[BaseTask]) -> None:
+    producer = {EVENT: "the input"}
+    for task in tasks:
+        if task.outputs() and isinstance(task, Filter | Accumulator):
+            raise ConfigurationError(f"{task.label} is a {task.kind}, so it cannot use writes()")
+        for name in task.outputs():
+            if name in producer:
+                raise ConfigurationError(
+                    f"{name} comes from both {producer[name]} and {task.label}; "
+                    "give one of the outputs another name"
+                )
+            producer[name] = task.label
+    for label, times in Counter(task.label for task in tasks).items():
+        if times > 1:
+            raise ConfigurationError(f"two tasks are called {label}; tell them apart with name=")
+    made = {EVENT}
+    for task in tasks:
+        for name in task.inputs().keys() & producer.keys() - made:
+            if name in task.outputs():
+                raise ConfigurationError(
+                    f"{task.label} reads and writes {name}; give its output another name"
+                )
+            raise ConfigurationError(
+                f"{task.label} needs {name}, which {producer[name]} makes later; "
+                f"put {producer[name]} before {task.label}"
+            )
+        made |= task.outputs().keys()
+
+
+def _tasks_to_run(tasks: Sequence[BaseTask], source: Source, reuse: bool) -> list[BaseTask]:
+    """Leave out the stages that the input is already past.
+
+    A stage whose result the input holds is left out when its own inputs are absent, or when
+    the chain reuses results and no setting of the stage would be lost.
+    """
+
+    def holds(name: str, need: Need) -> bool:
+        schema = source.schema(name)
+        return schema is not None and not need.lacking(schema)
+
+    possible: set[str] = set()
+    can_run = {}
+    for task in tasks:
+        can_run[task.label] = all(n in possible or holds(n, v) for n, v in task.inputs().items())
+        if can_run[task.label]:
+            possible |= task.outputs().keys()
+    if all(can_run.values()) and not reuse:
+        return list(tasks)
+
+    running: list[BaseTask] = []
+
+    def is_done(name: str) -> bool:
+        needs = [task.inputs()[name] for task in running if name in task.inputs()]
+        if needs:
+            return all(holds(name, need) for need in needs)
+        return holds(name, Need()) or any(name in task.inputs() for task in tasks)
+
+    def lost_settings(task: BaseTask) -> list[str]:
+        used = [setting for other in running for setting in other.given().items()]
+        names = {attribute for kind in (Need, Schema) for attribute, _ in task.declarations(kind)}
+        lost = [key for key, value in task.given().items() if (key, value) not in used]
+        return sorted(set(lost) - names - {"name"})
+
+    for task in reversed(tasks):
+        done = task.outputs() and all(map(is_done, task.outputs()))
+        if not done or (can_run[task.label] and (not reuse or lost_settings(task))):
+            running.insert(0, task)
+        elif lost_settings(task) and running:
+            raise ConfigurationError(
+                f"{task.label} cannot run, as the input is past that stage, so its setting "
+                f"'{lost_settings(task)[0]}' would have no effect; leave the setting out"
+            )
+    if not running:
+        return list(tasks)
+
+    # What the file holds is out of date once a stage before it runs again.
+    labels = {task.label for task in running}
+    fresh: set[str] = set()
+    for task in tasks:
+        if task.label in labels or fresh & task.inputs().keys():
+            labels.add(task.label)
+            fresh |= task.outputs().keys()
+    return [task for task in tasks if task.label in labels]

@@ -1,0 +1,77 @@
+"""One run of a plan over a source, from the checks to the published output."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from recochain.chunk import Chunk
+from recochain.engine import pool
+from recochain.engine.jobs import EventRange, Job, Worker, by_block, by_part, checked_range, clipped
+from recochain.engine.plan import Plan
+from recochain.engine.provenance import describe_outcome, describe_run
+from recochain.engine.runner import Runner
+from recochain.engine.summary import Summary
+from recochain.io.sinks import DatasetSink, FileSink
+from recochain.parameters import Parameters, parameter
+from recochain.progress import progress_bar
+from recochain.source import Source
+from recochain.task import Accumulator
+
+
+class RunOptions(Parameters):
+    workers: int = parameter(1, "number of processes", ge=1)
+    chunk: int | None = parameter(None, "events in a chunk; by default a few MB of them", ge=1)
+    events: EventRange | None = parameter(None, "half-open range over all the inputs")
+    progress: bool | None = parameter(None, "show a progress bar; by default on a terminal")
+
+
+class Run:
+    """Making one checks every input, so that bad input is refused before any work is done."""
+
+    def __init__(self, plan: Plan, source: Source, options: RunOptions) -> None:
+        self._started = time.perf_counter()
+        self.plan, self.source, self.options = plan, source, options
+        checker = Runner(plan.for_checks())
+        for sample in source.survey(plan.read):
+            if checker.plan.steps:
+                checker.check(source.read(sample, plan.read), sample.name)
+        self.range = start, stop = checked_range(options.events, source.n_events())
+        self.total = None if stop is None else stop - start
+        self._spans = clipped(source.spans(options.chunk), start, stop)
+        self._worker = Worker(plan, source)
+        self.summary = self._worker.runner.new_summary()
+        self.summary.skipped, self.summary.notes = plan.skipped, source.notes()
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The kept events, in input order."""
+        return self._do(Job(spans) for spans in by_block(self._spans))
+
+    def into(self, sink: FileSink | DatasetSink) -> None:
+        record = describe_run(self.plan, self.source, self.range)
+        with sink.open(self.plan.written, record) as writer:
+            if isinstance(sink, DatasetSink):
+                groups = by_part(self._spans, self.total, self.options.workers)
+                chunks = self._do(Job(spans, sink.new_part(spans)) for spans in groups)
+            else:
+                chunks = self.chunks()
+            with closing(chunks):  # type: ignore[type-var]
+                for chunk in chunks:
+                    writer.write(chunk)
+            writer.conclude(describe_outcome(self.summary), self.summary.results)
+        self.summary.write_seconds += writer.seconds
+        self.summary.output = str(sink.path)
+        self.summary.seconds = time.perf_counter() - self._started
+
+    def _do(self, jobs: Iterable[Job]) -> Iterator[Chunk]:
+        with (
+            progress_bar("events", self.total, self.options.progress) as advance,
+            closing(pool.results(self._worker, jobs, self.options.workers)) as results,
+        ):
+            for chunks, part in results:
+                self._worker.runner.merge(self.summary, part)
+                advance(part.events_read)
+                yield from (chunk for chunk in chunks if len(chunk))
+        for step in self.plan.steps:
+            if isinstance(step.task, Accumulator):
+                self.summary.results.setdefault(step.label, None)
+        self.summary.seconds = time.perf_counter() - self._started

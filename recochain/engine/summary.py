@@ -1,0 +1,69 @@
+"""What a run did: time per task, the cut flow, counters and accumulated results."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class TaskReport:
+    kind: str
+    seconds: float = 0.0
+    events_in: int = 0
+    events_out: int = 0
+    counters: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "TaskReport") -> None:
+        self.seconds += other.seconds
+        self.events_in += other.events_in
+        self.events_out += other.events_out
+        self.counters.update(other.counters)
+
+
+@dataclass
+class Summary:
+    """`tasks` and `results` are keyed by task name. `seconds` is the time on the clock; the
+    other times are summed over the workers."""
+
+    tasks: dict[str, TaskReport]
+    results: dict[str, Any] = field(default_factory=dict)
+    events_read: int = 0
+    events_kept: int = 0
+    seconds: float = 0.0
+    read_seconds: float = 0.0
+    write_seconds: float = 0.0
+    skipped: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    output: str | None = None
+
+    @property
+    def cut_flow(self) -> dict[str, int]:
+        """The number of events read, then the number left after each filter."""
+        passed = {name: r.events_out for name, r in self.tasks.items() if r.kind == "Filter"}
+        return {"read": self.events_read, **passed}
+
+    def __str__(self) -> str:
+        rows = [
+            ("(read)", TaskReport("", self.read_seconds, self.events_read, self.events_read)),
+            *self.tasks.items(),
+        ]
+        if self.output:
+            kept = self.events_kept
+            rows.append(("(write)", TaskReport("", self.write_seconds, kept, kept)))
+        width = max(len(name) for name, _ in rows)
+        lines = [f"{'Task':<{width}} {'events in':>11} {'events out':>11} {'s':>8} {'us/event':>9}"]
+        for name, report in rows:
+            each = 1e6 * report.seconds / max(report.events_in, 1)
+            lines.append(
+                f"{name:<{width}} {report.events_in:>11,} {report.events_out:>11,} "
+                f"{report.seconds:>8.2f} {each:>9.1f}"
+            )
+            lines += [f"    {what}: {number:,}" for what, number in report.counters.items()]
+        if self.skipped:
+            lines.append(f"Skipped, as the input is past that stage: {', '.join(self.skipped)}")
+        lines += [f"Note: {note}" for note in self.notes]
+        target = f", written to {self.output}" if self.output else ""
+        lines.append(
+            f"{self.events_kept:,} of {self.events_read:,} events in {self.seconds:.2f} s{target}"
+        )
+        return "\n".join(lines)

@@ -1,0 +1,76 @@
+"""FairRoot's ASCII parameter files."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from recochain.errors import InputError
+from recochain.io.text import read_text
+
+Container = dict[str, list[float] | str]
+
+_NUMERIC = {"int_t": int, "uint_t": int, "float_t": float, "double_t": float}
+_TEXT = ("char_t", "text_t")
+
+
+def read_parameters(path: str | os.PathLike[str]) -> dict[str, Container]:
+    """Each container's parameters by name. Numbers come as lists, even single ones."""
+    containers: dict[str, Container] = {}
+    current: Container | None = None
+    for number, line in _statements(read_text(path, "parameter file")):
+        where = f"{path}, line {number}"
+        if line.startswith("#"):
+            current = None
+        elif heading := re.fullmatch(r"\[\s*(.+?)\s*\]", line):
+            if heading[1] in containers:
+                raise InputError(f"{where}: [{heading[1]}] appears twice; keep one")
+            current = containers[heading[1]] = {}
+        elif current is not None:
+            name, value = _parameter(line, where)
+            if name in current:
+                raise InputError(f"{where}: {name} appears twice; keep one")
+            current[name] = value
+        elif re.match(r"\w+\s*:\s*\w+_t\b", line, re.IGNORECASE):
+            raise InputError(
+                f"{where}: this parameter is outside any container, since a line with # ends "
+                "one; write comments with //"
+            )
+    if not containers:
+        raise InputError(f"{path} has no [Container] line; give a FairRoot ASCII parameter file")
+    return containers
+
+
+def _statements(text: str) -> Iterator[tuple[int, str]]:
+    """Lines without comments, joined where they end in a backslash."""
+    pieces: list[str] = []
+    first = 0
+    for number, raw in enumerate(text.splitlines(), 1):
+        if line := raw.partition("//")[0].strip():
+            first = first if pieces else number
+            pieces.append(line.removesuffix("\\"))
+            if not line.endswith("\\"):
+                yield first, " ".join(pieces)
+                pieces = []
+    if pieces:
+        yield first, " ".join(pieces)
+
+
+def _parameter(line: str, where: str) -> tuple[str, list[float] | str]:
+    name, colon, rest = (part.strip() for part in line.partition(":"))
+    if colon and name.lower() in ("author", "description"):
+        return name, " ".join(rest.split())
+    kind, *words = rest.split() or [""]
+    if kind.lower() in _TEXT:
+        return name, " ".join(words)
+    if kind.lower() not in _NUMERIC:
+        raise InputError(
+            f"{where}: expected 'Name: Double_t value', found {line[:40]!r}; "
+            "a line that goes on must end in a backslash"
+        )
+    try:
+        return name, [_NUMERIC[kind.lower()](word) for word in words]
+    except ValueError as error:
+        raise InputError(
+            f"{where}: {name} is not a list of {kind} ({error}); separate numbers with spaces "
+            "and use a decimal point"
+        ) from None

@@ -1,0 +1,196 @@
+"""One numeric column of a TTree or an RNTuple, read as flat values plus offsets."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import awkward as ak
+import numpy as np
+import uproot
+
+from recochain.collection import offsets_from
+
+# ROOT files are zlib by default, and libdeflate inflates them about twice as fast. Uproot's
+# documented switch, ZLIB.library, reaches only its compressor.
+uproot.compression._decompress_ZLIB.library = "deflate"
+
+# Uproot's array() costs a millisecond a call, so small baskets are read together.
+_BLOCK_BYTES = 2**20
+
+Values = tuple[np.ndarray, np.ndarray | None]
+
+
+@dataclass(frozen=True)
+class LeafType:
+    dtype: np.dtype
+    jagged: bool
+
+
+def type_of(form: Any) -> LeafType | None:
+    """The type of numbers, or of lists of numbers; None for anything else."""
+    jagged = isinstance(form, ak.forms.ListOffsetForm | ak.forms.ListForm)
+    if form.parameter("__array__"):
+        return None
+    content, shape = form.content if jagged else form, []
+    while isinstance(content, ak.forms.RegularForm):
+        shape.append(content.size)
+        content = content.content
+    if not isinstance(content, ak.forms.NumpyForm):
+        return None
+    return LeafType(np.dtype((content.primitive, (*shape, *content.inner_shape))), jagged)
+
+
+def members(form: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each innermost member of a possibly nested record, with its form."""
+    if not form.fields:
+        yield path, form
+    for name in form.fields:
+        if isinstance(form, ak.forms.RecordForm):
+            yield from members(form.content(name), (*path, name))
+        else:
+            for inner, content in members(form.content, path):
+                if inner[len(path)] == name:
+                    yield inner, form.copy(content=content)
+
+
+class Leaf(ABC):
+    """Reads whole compressed blocks and keeps the last, so none is decompressed twice."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._last: tuple[int, Values] | None = None
+
+    @cached_property
+    @abstractmethod
+    def type(self) -> LeafType | None:
+        """None when the leaf is not numbers that uproot can read."""
+
+    @cached_property
+    @abstractmethod
+    def edges(self) -> Sequence[int]:
+        """The first entry of each block, then the number of entries."""
+
+    @property
+    @abstractmethod
+    def n_bytes(self) -> int:
+        """The uncompressed size."""
+
+    @abstractmethod
+    def _read_block(self, index: int) -> Values: ...
+
+    def read(self, start: int, stop: int, dtype: Any = None) -> Values:
+        assert self.type is not None
+        values, counts = [np.empty(0, self.type.dtype)] if start == stop else [], [np.empty(0, int)]
+        blocks = range(bisect_right(self.edges, start) - 1, bisect_left(self.edges, stop))
+        for index in blocks if start < stop else ():
+            if self._last is None or self._last[0] != index:
+                self._last = index, self._read_block(index)
+            content, offsets = self._last[1]
+            first = max(start - self.edges[index], 0)
+            last = min(stop, self.edges[index + 1]) - self.edges[index]
+            if offsets is None:
+                values.append(content[first:last])
+            else:
+                values.append(content[offsets[first] : offsets[last]])
+                counts.append(np.diff(offsets[first : last + 1]))
+        # One pass joins the blocks, swaps the bytes and converts the type.
+        flat = np.concatenate(values, dtype=dtype or self.type.dtype.base, casting="unsafe")
+        return flat, offsets_from(np.concatenate(counts)) if self.type.jagged else None
+
+
+class TreeLeaf(Leaf):
+    """A branch, or one member of the objects in it."""
+
+    def __init__(self, name: str, branch: Any, member: tuple[str, ...] = ()) -> None:
+        super().__init__(name)
+        self.branch, self.member = branch, member
+
+    @cached_property
+    def type(self) -> LeafType | None:
+        form = branch_form(self.branch)
+        return None if form is None else type_of(dict(members(form)).get(self.member, form))
+
+    @property
+    def n_bytes(self) -> int:
+        embedded = sum(basket.data.nbytes for basket in self.branch.embedded_baskets)
+        return int(self.branch.member("fTotBytes")) + embedded
+
+    @cached_property
+    def _stored_dtype(self) -> np.dtype | None:
+        """Set for local baskets of bare numbers, which are read three times as fast directly."""
+        layout = self.branch.interpretation
+        if isinstance(layout, uproot.AsJagged) and layout.header_bytes == 0:
+            layout = layout.content
+        is_local = "://" not in str(self.branch.file.file_path)
+        is_plain = type(layout) is uproot.AsDtype and not self.member
+        return layout.from_dtype if is_plain and is_local else None
+
+    @cached_property
+    def edges(self) -> Sequence[int]:
+        edges = sorted(set(map(int, self.branch.entry_offsets)))
+        if self._stored_dtype is not None:
+            return list(map(int, self.branch.entry_offsets))
+        entries = _BLOCK_BYTES * edges[-1] / max(self.n_bytes, 1)
+        kept = [0]
+        for edge in edges[1:]:
+            if edge - kept[-1] >= entries or edge == edges[-1]:
+                kept.append(edge)
+        return kept
+
+    def _read_block(self, index: int) -> Values:
+        stored = self._stored_dtype
+        if stored is None:
+            array = self.branch.array(
+                entry_start=self.edges[index], entry_stop=self.edges[index + 1]
+            )
+            return _flattened(array[self.member] if self.member else array, self.type)
+        basket = self.branch.basket(index)
+        values = basket.data.view(stored.base).reshape(-1, *stored.shape)
+        if self.type and not self.type.jagged:
+            return values, None
+        if basket.byte_offsets is None:
+            return values, offsets_from(basket.counts)
+        return values, basket.byte_offsets // stored.itemsize
+
+
+class NTupleLeaf(Leaf):
+    def __init__(self, name: str, ntuple: Any, form: Any) -> None:
+        super().__init__(name)
+        self._ntuple, self._form = ntuple, form
+
+    @cached_property
+    def type(self) -> LeafType | None:
+        return type_of(self._form)
+
+    @cached_property
+    def edges(self) -> Sequence[int]:
+        firsts = [int(cluster.num_first_entry) for cluster in self._ntuple.cluster_summaries]
+        return [*firsts, self._ntuple.num_entries]
+
+    @property
+    def n_bytes(self) -> int:
+        # The first cluster stands for all; it is about to be read anyway.
+        if not self.edges[-1]:
+            return 0
+        return self.read(0, self.edges[1])[0].nbytes * self.edges[-1] // max(self.edges[1], 1)
+
+    def _read_block(self, index: int) -> Values:
+        start, stop = self.edges[index : index + 2]
+        array = self._ntuple[self.name].array(entry_start=start, entry_stop=stop)
+        return _flattened(array, self.type)
+
+
+def branch_form(branch: Any) -> Any:
+    try:
+        return branch.interpretation.awkward_form(branch.file)
+    except Exception:  # uproot has no one error for pointers, matrices and unknown classes
+        return None
+
+
+def _flattened(array: Any, kind: LeafType | None) -> Values:
+    if kind and kind.jagged:
+        return ak.to_numpy(ak.flatten(array)), offsets_from(ak.to_numpy(ak.num(array)))
+    return ak.to_numpy(array), None

@@ -1,0 +1,259 @@
+"""Events from ROOT files."""
+
+import hashlib
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from recochain.chunk import Chunk
+from recochain.errors import ConfigurationError, InputError, choices
+from recochain.io.inputs import Input, expand
+from recochain.io.reader import Block, Reader
+from recochain.io.translator import Translator
+from recochain.io.tree_file import TreeFile, reading
+from recochain.schema import EVENT, Schema, Schemas
+from recochain.source import SAMPLE_EVENTS, Source, Span
+
+# Large enough to hide the cost of a chunk, small enough to stay in the processor's cache.
+_CHUNK_BYTES = 4 * 2**20
+_CHUNK_EVENTS = 4096
+_FLAT_CHUNK_EVENTS = 65536
+
+
+@dataclass(frozen=True)
+class _Surveyed:
+    n_events: int
+    chunk_events: int
+    edges: Sequence[int]
+    record: dict[str, Any]
+
+
+class RootSource(Source):
+    """TTrees or RNTuples, one after another.
+
+    `files` and `friends` are paths, globs, URLs, datasets, `.list` files or lists of these.
+    Friends join by entry number, one friend for each input file in turn. `mapping` has
+    `{"Collection": "branch"}` and `{"Collection.field": "leaf"}` items. `readers` are readers
+    with options other than their defaults.
+    """
+
+    def __init__(
+        self,
+        files: Any,
+        *,
+        tree: str | None = None,
+        friends: Any = (),
+        mapping: Mapping[str, str] | None = None,
+        readers: Sequence[Reader] = (),
+    ) -> None:
+        self.inputs, self.friends = expand(files, tree), expand(friends)
+        self.mapping, self.readers = dict(mapping or {}), tuple(readers)
+        if not self.inputs:
+            raise InputError("there are no input files; name at least one")
+        if len(self.friends) % len(self.inputs):
+            raise InputError(
+                f"{len(self.inputs)} input files have {len(self.friends)} friends; "
+                "give one friend for each input file, in the same order"
+            )
+        self._surveyed: list[_Surveyed] = []
+        self._used_readers: list[Reader] = []
+        self._open: tuple[int, list[TreeFile], Translator] | None = None
+
+    def schema(self, collection: str) -> Schema | None:
+        found = self._opened(0)[1].get(collection)
+        return found.schema if found and found.columns else None
+
+    def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
+        return self._opened(0)[1].explain_missing(collection, fields)
+
+    def survey(self, wanted: Schemas) -> Iterator[Span]:
+        self._refuse_unused_options(wanted)
+        self._surveyed = []
+        for index, given in enumerate(self.inputs):
+            files, translator = self._opened(index)
+            with reading(given.name):
+                self._require(translator, wanted)
+                self._surveyed.append(_survey(files, translator, wanted))
+                for friend in files[1:]:
+                    _require_same_events(files[0], friend)
+            # A flat tree has a row per entry, so its sample needs more entries.
+            is_flat = self._surveyed[-1].chunk_events > _CHUNK_EVENTS
+            size = 32 * SAMPLE_EVENTS if is_flat else SAMPLE_EVENTS
+            yield Span(index, given.name, 0, min(size, files[0].n_events))
+
+    def n_events(self) -> int:
+        return sum(file.n_events for file in self._surveyed)
+
+    def spans(self, chunk_events: int | None) -> Iterator[Span]:
+        for index, (given, file) in enumerate(zip(self.inputs, self._surveyed, strict=True)):
+            if chunk_events:
+                cuts = [*range(0, file.n_events, chunk_events), file.n_events]
+            else:
+                cuts = _cuts_along(file.edges, file.chunk_events)
+            edges = set(file.edges)
+            for start, stop in pairwise(cuts):
+                yield Span(index, given.name, start, stop, stop in edges)
+
+    def read(self, span: Span, wanted: Schemas) -> Chunk:
+        translator, block = self._opened(span.input)[1], Block(span.start, span.stop)
+        collections = {}
+        with reading(span):
+            for name, schema in wanted.items():
+                translation = translator.get(name)
+                assert translation is not None
+                collections[name] = translation.read(block, schema)
+        return Chunk(collections)
+
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "inputs": [file.record for file in self._surveyed],
+            "mapping": self.mapping,
+            "readers": {type(reader).__name__: dict(reader) for reader in self._used_readers},
+        }
+
+    def paths(self) -> list[str]:
+        return [given.name for given in (*self.inputs, *self.friends)]
+
+    def notes(self) -> list[str]:
+        identities = Counter((file.record["uuid"], file.record["tree"]) for file in self._surveyed)
+        repeats = len(self._surveyed) - len(identities)
+        return [f"{repeats} input files repeat another, and so do their events"] if repeats else []
+
+    def close(self) -> None:
+        for file in self._open[1] if self._open else ():
+            file.close()
+        self._open = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_open": None}
+
+    def _opened(self, index: int) -> tuple[list[TreeFile], Translator]:
+        if self._open is None or self._open[0] != index:
+            self.close()
+            given: list[Input] = [self.inputs[index], *self.friends[index :: len(self.inputs)]]
+            main, *friends = files = [TreeFile(each) for each in given]
+            layout = main.layout
+            for friend in friends:
+                if friend.n_events != main.n_events:
+                    raise InputError(
+                        f"the friend {friend.name} has {friend.n_events} events and {main.name} "
+                        f"has {main.n_events}; a friend must hold the same events"
+                    )
+                layout = layout.joined(friend.layout)
+            identity = _identity(main)
+            translator = Translator(main.name, layout, identity, self.mapping, self.readers)
+            self._open = index, files, translator
+        return self._open[1:]
+
+    def _refuse_unused_options(self, wanted: Schemas) -> None:
+        known = [*wanted, *(f"{name}.{key}" for name in wanted for key in wanted[name].fields)]
+        for key in self.mapping.keys() - set(known):
+            raise ConfigurationError(
+                f"--map {key}: the chain does not read it; {choices(key, known)}"
+            )
+        translator = self._opened(0)[1]
+        self._used_readers = [r for r in translator.used_readers if r.collection in wanted]
+        for reader in self.readers:
+            if reader not in self._used_readers:
+                raise ConfigurationError(
+                    f"the {type(reader).__name__} reader is not used on {translator.name}, so its "
+                    "options would have no effect; leave them out"
+                )
+
+    def _require(self, translator: Translator, wanted: Schemas) -> None:
+        for name, schema in wanted.items():
+            found = translator.get(name)
+            lacking = [key for key in schema.fields if not found or key not in found.columns]
+            if found is None or lacking:
+                raise InputError(
+                    f"{name} is needed, but {translator.explain_missing(name, lacking)}"
+                )
+            here = found.schema.only(schema.fields)
+            differing = [key for key in schema.fields if here.fields[key] != schema.fields[key]]
+            differing += [
+                key
+                for key in {*here.tags, *schema.tags}
+                if here.tags.get(key) != schema.tags.get(key)
+            ]
+            if here != schema:
+                raise InputError(
+                    f"{name} in {translator.name} differs from that in {self.inputs[0].name} "
+                    f"in {' and '.join(differing) or 'shape'}; run the files separately"
+                )
+
+
+def as_source(inputs: Any) -> Source:
+    return inputs if isinstance(inputs, Source) else RootSource(inputs)
+
+
+def _identity(file: TreeFile) -> str:
+    return f"{file.uuid}/{file.tree_name.partition(';')[0].strip('/')}"
+
+
+def _survey(files: list[TreeFile], translator: Translator, wanted: Schemas) -> _Surveyed:
+    main, *friends = files
+    sizes = {
+        leaf: leaf.n_bytes
+        for name, schema in wanted.items()
+        if (translation := translator.get(name))
+        for key in schema.fields
+        for leaf in translation.columns[key].leaves
+    }
+    is_flat = bool(sizes) and not any(leaf.type and leaf.type.jagged for leaf in sizes)
+    most = _FLAT_CHUNK_EVENTS if is_flat and len(wanted) > 1 else _CHUNK_EVENTS
+    chunk_events = min(max(_CHUNK_BYTES * main.n_events // max(sum(sizes.values()), 1), 1), most)
+    edges = max(sizes, key=sizes.__getitem__).edges if sizes else [0, main.n_events]
+    record = _describe(main) | ({"friends": list(map(_describe, friends))} if friends else {})
+    return _Surveyed(main.n_events, chunk_events, edges, record)
+
+
+def _describe(file: TreeFile) -> dict[str, Any]:
+    record = {"path": file.name, "tree": file.tree_name, "uuid": file.uuid, "events": file.n_events}
+    record["branches"] = _branches_hash(file)
+    if file.record:
+        record["made_by"] = {key: file.record[key] for key in ("created", "seed", "chain")}
+    return record
+
+
+def _branches_hash(file: TreeFile) -> str:
+    return hashlib.sha256(" ".join(sorted(file.layout.groups)).encode()).hexdigest()[:16]
+
+
+def _cuts_along(edges: Sequence[int], size: int) -> list[int]:
+    """Chunk boundaries about `size` apart, on a block's edge wherever one is near."""
+    cuts = [0]
+    while cuts[-1] < edges[-1]:
+        target = min(cuts[-1] + size, edges[-1])
+        after = bisect_left(edges, target)
+        nearest = min(edges[max(after - 1, 0) : after + 1], key=lambda edge: abs(edge - target))
+        is_near = nearest > cuts[-1] and abs(nearest - target) <= 2 * size // 3
+        cuts.append(nearest if is_near else target)
+    return cuts
+
+
+def _require_same_events(main: TreeFile, friend: TreeFile) -> None:
+    """Where uids show that a friend holds other events, equal lengths are not enough."""
+
+    def first_uids(file: TreeFile) -> np.ndarray:
+        header = Translator(file.name, file.layout, _identity(file), {}, ()).get(EVENT)
+        assert header is not None
+        return header.columns["uid"].read(Block(0, min(file.n_events, SAMPLE_EVENTS)))
+
+    if not main.record and not friend.record:
+        return
+    # Ours may stem from a third file of the same foreign job, and then has other uids. It is
+    # told by the branches: a file like the one it stems from has to be that very file.
+    ours, other = (main, friend) if main.record else (friend, main)
+    assert ours.record is not None
+    kinds = [source.get("branches") for source in ours.record["inputs"]]
+    comparable = other.record is not None or _branches_hash(other) in kinds
+    if comparable and not np.array_equal(first_uids(main), first_uids(friend)):
+        raise InputError(
+            f"the friend {friend.name} holds other events than {main.name}; "
+            "give the friends in the order of the inputs"
+        )

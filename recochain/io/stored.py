@@ -1,0 +1,32 @@
+"""The names and the version of recochain's output format, and the record inside it."""
+
+import json
+from typing import Any
+
+from recochain.errors import InputError
+
+FORMAT = 1
+TREE = "events"
+RECORD_KEY = "recochain"
+MANIFEST = "manifest.json"
+
+
+def dump_record(record: dict[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, **record}, indent=1)
+
+
+def load_record(text: str | bytes, name: str, newest: int = FORMAT) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+        version = int(record["format"])
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"the recochain record in {name} is damaged; write it again") from error
+    require_format(version, newest, name)
+    return record
+
+
+def require_format(found: int, newest: int, name: str) -> None:
+    if found > newest:
+        raise InputError(
+            f"{name} has format {found}, and this recochain reads up to {newest}; upgrade recochain"
+        )

@@ -1,0 +1,96 @@
+"""Opens a ROOT file, finds its tree, and says plainly what is wrong when that fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import uproot
+
+from recochain.errors import InputError, RecochainError, choices, listing, one_line
+from recochain.io.inputs import Input
+from recochain.io.layout import layout_of
+from recochain.io.stored import RECORD_KEY, load_record
+
+_TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+
+
+@contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Report a failure inside uproot, which has no one type of error, as bad input."""
+    try:
+        yield
+    except InputError as error:
+        if str(what) in str(error):
+            raise
+        raise InputError(f"{what}: {error}") from error
+    except (RecochainError, MemoryError):
+        raise
+    except Exception as error:
+        if "not a ROOT file" in str(error):
+            raise InputError(f"{what} is not a ROOT file; check the path") from error
+        raise InputError(
+            f"{what} cannot be read: it is truncated, damaged or not a ROOT file "
+            f"({one_line(error)}); copy or write it again"
+        ) from error
+
+
+class TreeFile:
+    """`record` is recochain's provenance, or None in another program's file."""
+
+    def __init__(self, given: Input) -> None:
+        self.name = given.name
+        with reading(self.name):
+            # The dict keeps uproot from taking a colon in the path for a tree's name.
+            target = {given.file: None} if isinstance(given.file, str) else given.file
+            self._directory = uproot.open(target, array_cache=None)
+            try:
+                self._load(given.tree)
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        if isinstance(self._directory.file.file_path, str):
+            self._directory.close()
+
+    def _load(self, tree: str | None) -> None:
+        file = self._directory.file
+        if file.source.num_bytes < file.fEND:
+            raise InputError(
+                f"{self.name} is truncated: it has {file.source.num_bytes:,} of its "
+                f"{file.fEND:,} bytes; copy or write it again"
+            )
+        self.tree_name = self._choose_tree(tree)
+        self.tree = self._directory[self.tree_name]
+        self.n_events = int(self.tree.num_entries)
+        self.uuid = str(file.uuid)
+        self.record = self._read_record()
+        self.layout = layout_of(self.tree, self.record["collections"] if self.record else {})
+
+    def _choose_tree(self, wanted: str | None) -> str:
+        # Going by class names avoids loading FairRoot's TFolder, which uproot cannot read.
+        classes = self._directory.classnames(cycle=False)
+        trees = [name for name, kind in classes.items() if kind in _TREE_CLASSES]
+        if wanted is not None:
+            if wanted.partition(";")[0] not in trees:
+                raise InputError(f"{self.name} has no tree '{wanted}'; {choices(wanted, trees)}")
+            return wanted
+        if not trees:
+            raise InputError(
+                f"{self.name} holds no TTree or RNTuple (it has: {listing(classes)}); "
+                "check that the job which wrote it finished"
+            )
+        if len(trees) > 1:
+            raise InputError(f"{self.name} has several trees ({listing(trees)}); pick with --tree")
+        return trees[0]
+
+    def _read_record(self) -> dict[str, Any] | None:
+        keys = self._directory.keys(recursive=False, filter_name=RECORD_KEY)
+        # A file that hadd made has a record for each of its inputs.
+        records = [load_record(str(self._directory[key]), self.name) for key in keys]
+        if any(record["collections"] != records[0]["collections"] for record in records):
+            raise InputError(
+                f"{self.name} joins outputs that differ in fields, geometry or calibration; "
+                "run on the separate files"
+            )
+        return records[0] if records else None

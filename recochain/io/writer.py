@@ -1,0 +1,79 @@
+"""Writes chunks to a TTree that plain ROOT reads."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import uproot
+
+from recochain.chunk import Chunk
+from recochain.collection import Collection
+from recochain.errors import ConfigurationError
+from recochain.io.atomic import published
+from recochain.io.results import store_results
+from recochain.io.stored import RECORD_KEY, TREE, dump_record
+from recochain.schema import Schemas
+
+
+def branch_name(name: str) -> str:
+    """In a ROOT expression, any other character would be an operator."""
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def describe_collections(schemas: Schemas) -> dict[str, Any]:
+    branches = [f"{name}_{key}" for name, schema in schemas.items() for key in schema.fields]
+    for branch, times in Counter(map(branch_name, branches)).items():
+        if times > 1:
+            raise ConfigurationError(f"two fields would share the branch {branch}; rename one")
+    return {
+        branch_name(name): {"fields": list(map(branch_name, schema.fields)), "tags": schema.tags}
+        for name, schema in schemas.items()
+    }
+
+
+class TreeWriter:
+    def __init__(self, file: Any, schemas: Schemas) -> None:
+        self.seconds = 0.0
+        self.outcome: dict[str, Any] = {}
+        self._file = file
+        # mktree, since plain assignment would write an RNTuple.
+        self._tree = file.mktree(
+            TREE,
+            {
+                branch_name(n): Collection.empty(s).to_awkward().type.content
+                for n, s in schemas.items()
+            },
+            counter_name=lambda collection: f"n{collection}",
+            field_name=lambda collection, field: branch_name(f"{collection}_{field}"),
+        )
+
+    def write(self, chunk: Chunk) -> None:
+        started = time.perf_counter()
+        if len(chunk):
+            arrays = {branch_name(n): rows.to_awkward() for n, rows in chunk.collections.items()}
+            self._tree.extend(arrays)
+        self.seconds += time.perf_counter() - started
+
+    def conclude(self, outcome: dict[str, Any], results: Mapping[str, Any]) -> None:
+        self.outcome = outcome | {"results": store_results(self._file, results)}
+
+
+@contextmanager
+def tree_file(
+    path: Path, schemas: Schemas, record: dict[str, Any], overwrite: bool
+) -> Iterator[TreeWriter]:
+    collections = describe_collections(schemas)
+    with (
+        published(path, overwrite) as temporary,
+        temporary.open("w+b") as stream,
+        uproot.recreate(stream, compression=uproot.ZSTD(1)) as file,
+    ):
+        writer = TreeWriter(file, schemas)
+        yield writer
+        started = time.perf_counter()
+        file[RECORD_KEY] = dump_record(record | writer.outcome | {"collections": collections})
+    writer.seconds += time.perf_counter() - started

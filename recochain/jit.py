@@ -1,0 +1,80 @@
+"""Numba kernels with a disk cache that is never stale, never torn and never required."""
+
+import functools
+import hashlib
+import inspect
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from filelock import FileLock
+from numba.extending import is_jitted
+from platformdirs import user_cache_path
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_fingerprints: dict[str, bytes] = {}
+
+
+def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile a function that only kernels call."""
+    if function is None:
+        return functools.partial(helper, **options)
+    _fingerprint(function)
+    return numba.njit(**{**_OPTIONS, **options})(function)
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile a function that Python calls, and keep the machine code for later runs."""
+    if function is None:
+        return functools.partial(kernel, **options)
+    compiled = helper(function, **options)
+    root = Path(numba.config.CACHE_DIR or user_cache_path("recochain"))
+    folder = root / f"{function.__name__}-{_fingerprint(function).hex()[:16]}"
+    if numba.config.DISABLE_JIT or not _is_writable(folder):
+        return compiled
+    # Numba notices changes to the kernel's own file only; the folder's name covers the rest.
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = usual
+    compile_unlocked = compiled.compile
+
+    def compile_locked(signature: Any) -> Any:
+        # Two processes that update one cache index can pair a signature with the wrong code.
+        with FileLock(folder / "lock"):
+            return compile_unlocked(signature)
+
+    compiled.compile = compile_locked
+    return compiled
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
+
+
+def _fingerprint(function: Callable[..., Any]) -> bytes:
+    """A hash of the function's file, and of the constants and compiled code that it imports."""
+    name = function.__module__
+    if name not in _fingerprints:
+        digest = hashlib.blake2b(Path(inspect.getfile(function)).read_bytes())
+        digest.update(repr((sys.version, numba.__version__, numba.config.BOUNDSCHECK)).encode())
+        for value in list(function.__globals__.values()):
+            if is_jitted(value):
+                digest.update(_fingerprints.get(value.py_func.__module__, b""))
+            elif isinstance(value, ModuleType):
+                digest.update(_fingerprints.get(value.__name__, b""))
+            elif isinstance(value, int | float | np.generic | np.ndarray):
+                digest.update(pickle.dumps(value))
+        _fingerprints[name] = digest.digest()
+    return _fingerprints[name]

@@ -1,0 +1,1 @@
+"""Any flat wall of strips that are read out at both ends: description, response and hits."""

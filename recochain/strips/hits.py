@@ -1,0 +1,88 @@
+"""Hits from the signals at the two ends of each strip."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recochain.jit import kernel
+from recochain.strips.wall import StripTable
+
+
+class Hits(NamedTuple):
+    """In each event, by rising strip number."""
+
+    offsets: np.ndarray
+    strip: np.ndarray
+    time: np.ndarray
+    along: np.ndarray
+    across: np.ndarray
+
+
+@kernel
+def pair_ends(
+    strips: StripTable,
+    delays: np.ndarray,
+    signal_speed: float,
+    offsets: np.ndarray,
+    channel: np.ndarray,
+    time: np.ndarray,
+    t0: np.ndarray,
+) -> tuple[Hits, int]:
+    """Also returns the number of digis that were unusable: no such channel, or no finite time."""
+    n_strips, size = len(strips.module), len(channel) // 2
+    out = Hits(
+        np.zeros(len(offsets), np.int64),
+        np.empty(size + 1, np.int32),
+        np.empty(size, np.float32),
+        np.empty(size, np.float32),
+        np.empty(size, np.float32),
+    )
+    earliest = np.full(2 * n_strips, np.inf)
+    ends = np.zeros(n_strips, np.uint8)
+    ns_per_cm = 1 / signal_speed
+    n = unusable = 0
+    for event in range(len(offsets) - 1):
+        for i in range(offsets[event], offsets[event + 1]):
+            if 0 <= channel[i] < 2 * n_strips and np.isfinite(time[i]):
+                index = np.uint32(channel[i])
+                earliest[index] = min(earliest[index], time[i])
+                ends[index >> 1] |= 1 + (index & 1)
+            else:
+                unusable += 1
+        first = n
+        for strip in range(n_strips):  # without a branch, which could not be predicted
+            out.strip[np.uint64(n)] = strip
+            n += ends[strip] == 3
+        for hit in range(first, n):
+            strip = out.strip[hit]
+            low = earliest[2 * strip] - delays[2 * strip]
+            high = earliest[2 * strip + 1] - delays[2 * strip + 1]
+            out.time[hit] = (low + high - strips.length[strip] * ns_per_cm) / 2 - t0[event]
+            out.along[hit] = strips.along[strip] + signal_speed * (low - high) / 2
+            out.across[hit] = strips.across[strip]
+        earliest[:] = np.inf
+        ends[:] = 0
+        out.offsets[event + 1] = n
+    return Hits(out.offsets, out.strip[:n], out.time[:n], out.along[:n], out.across[:n]), unusable
+
+
+def merge_neighbours(
+    hits: Hits, module: np.ndarray, max_time: float, max_distance: float
+) -> tuple[Hits, np.ndarray]:
+    """Average each run of adjacent strips that agree in time and position, and count it."""
+    starts_cluster = np.ones(len(hits.strip) + 1, bool)
+    starts_cluster[1:-1] = ~(
+        (np.diff(hits.strip) == 1)
+        & (np.diff(module[hits.strip]) == 0)
+        & (np.abs(np.diff(hits.time)) <= max_time)
+        & (np.abs(np.diff(hits.along)) <= max_distance)
+    )
+    starts_cluster[hits.offsets] = True
+    edges = np.flatnonzero(starts_cluster)
+    starts, sizes = edges[:-1], np.diff(edges)
+    time, along, across = (
+        (np.add.reduceat(values, starts, dtype=float) / sizes).astype(np.float32)
+        for values in (hits.time, hits.along, hits.across)
+    )
+    middle = hits.strip[starts + (sizes - 1) // 2]
+    return Hits(np.searchsorted(edges, hits.offsets), middle, time, along, across), sizes
