@@ -14,6 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 from filelock import FileLock
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
@@ -44,14 +45,20 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         compiled.enable_caching()
     finally:
         numba.config.CACHE_DIR = usual
-    compile_unlocked = compiled.compile
+    compile_unlocked, cache = compiled.compile, compiled._cache
+
+    def load_directly(signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, a quarter of a second, which stored code
+        # does not need. It does need the memory runtime.
+        rtsys.initialize(context)
+        return cache._load_overload(signature, context)
 
     def compile_locked(signature: Any) -> Any:
         # Two processes that update one cache index can pair a signature with the wrong code.
         with FileLock(folder / "lock"):
             return compile_unlocked(signature)
 
-    compiled.compile = compile_locked
+    compiled.compile, cache.load_overload = compile_locked, load_directly
     return compiled
 
 

@@ -13,11 +13,21 @@ from recochain.collection import Collection
 from recochain.models.card import refusal
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
-from recochain.strips.crossings import REACH, find_crossings, module_map
+from recochain.strips.crossings import (
+    IN_GAP,
+    NOT_FINITE,
+    OUTSIDE,
+    REACH,
+    Points,
+    earliest_points,
+    locate,
+    module_map,
+)
 from recochain.strips.signals import Response, make_digis
 from recochain.task import reads, writes
 
 _RESPONSE = ("time_resolution", "efficiency", "cluster_sizes", "noise_rate")
+_DROPPED = {OUTSIDE: "outside the wall", IN_GAP: "in gaps", NOT_FINITE: "as not finite"}
 
 
 class Digitizer(WallTask):
@@ -56,6 +66,8 @@ class Digitizer(WallTask):
         self._response = Response(
             calibration.delays,
             wall.strips.length,
+            wall.strips.along,
+            float(wall.strips.length.max()),
             calibration.signal_speed,
             used.time_resolution,
             used.efficiency,
@@ -91,21 +103,17 @@ class Digitizer(WallTask):
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         points = chunk[self.points]
         x, y, z, time = (points.column(name, np.float32) for name in ("x", "y", "z", "time"))
-        crossings, not_finite, outside, in_gaps = find_crossings(
-            self._modules,
-            points.offsets,
-            *self._wall.swap(x, y),
-            z,
-            time,
-            points.column("track", np.int32),
-        )
+        along, across = self._wall.swap(x, y)
+        module, row = locate(self._modules, along, across, z, time)
+        track = points.column("track", np.int32)
+        crossing_offsets, crossings = earliest_points(points.offsets, module, track, time)
         chunk.count("points", len(points))
-        chunk.count("points dropped outside the wall", outside)
-        chunk.count("points dropped in gaps", in_gaps)
-        if not_finite:
-            chunk.count("points dropped as not finite", not_finite)
-        chunk.count("crossings", crossings.offsets[-1])
+        for reason, what in _DROPPED.items():
+            chunk.count(f"points dropped {what}", np.count_nonzero(module == reason))
+        chunk.count("crossings", len(crossings))
         offsets, channel, leading, point = make_digis(
+            Points(points.offsets, module, row, along, time),
+            crossing_offsets,
             crossings,
             self._modules,
             self._response,

@@ -66,8 +66,8 @@ class HitBuilder(WallTask):
             self._calibration.delays,
             self._calibration.signal_speed,
             digis.offsets,
-            digis.column("channel", np.int32),
-            digis.column("time", np.float64),
+            digis.column("channel", np.int16 if channel.dtype == np.int16 else np.int32),
+            digis.column("time", np.float32 if digis["time"].dtype == np.float32 else np.float64),
             chunk[EVENT].column("t0", np.float64),
         )
         if unusable:

@@ -10,7 +10,6 @@ from recochain.engine.jobs import EventRange, Job, Worker, by_block, by_part, ch
 from recochain.engine.plan import Plan
 from recochain.engine.provenance import describe_outcome, describe_run
 from recochain.engine.runner import Runner
-from recochain.engine.summary import Summary
 from recochain.io.sinks import DatasetSink, FileSink
 from recochain.parameters import Parameters, parameter
 from recochain.progress import progress_bar

@@ -12,6 +12,8 @@ REACH = 30.0
 # A track's points in one module are one crossing, unless it has left and come back.
 _SAME_CROSSING_NS = 1.0
 _CELLS = 96
+# In place of a module's index.
+NOT_FINITE, OUTSIDE, IN_GAP = -3, -2, -1
 
 
 class ModuleMap(NamedTuple):
@@ -31,11 +33,10 @@ class ModuleMap(NamedTuple):
     cell_modules: np.ndarray
 
 
-class Crossings(NamedTuple):
-    """`point` is the earliest point of each crossing, and `row` is in pitches from the edge."""
+class Points(NamedTuple):
+    """Points with their place on the wall. `row` is in pitches from the module's edge."""
 
     offsets: np.ndarray
-    point: np.ndarray
     module: np.ndarray
     row: np.ndarray
     along: np.ndarray
@@ -66,82 +67,82 @@ def module_map(wall: Wall) -> ModuleMap:
         wall.strip.sensitive_width / pitch,
         (origin[0], origin[1]),
         (scale[0], scale[1]),
-        np.searchsorted(cells, np.arange(_CELLS**2 + 1)).astype(np.int32),
-        modules.astype(np.int32),
+        np.searchsorted(cells, np.arange(_CELLS**2 + 1)).astype(np.uint32),
+        modules.astype(np.uint32),
     )
 
 
 @kernel
-def find_crossings(
-    modules: ModuleMap,
-    offsets: np.ndarray,
-    along: np.ndarray,
-    across: np.ndarray,
-    z: np.ndarray,
-    time: np.ndarray,
-    track: np.ndarray,
-) -> tuple[Crossings, int, int, int]:
-    """Also returns how many points were not finite, outside the wall, and in its gaps."""
-    size, n_events = len(time), len(offsets) - 1
-    out = Crossings(
-        np.zeros(n_events + 1, np.int64),
-        np.empty(size, np.int32),
-        np.empty(size, np.int32),
-        np.empty(size, np.float32),
-        np.empty(size, np.float32),
-        np.empty(size, np.float32),
-    )
-    # A hash table by track, as a track's points need not be next to each other. Entries of
-    # earlier events are told by their index, so it is never cleared.
-    buckets = 256
-    for event in range(n_events):
-        while buckets < 2 * (offsets[event + 1] - offsets[event]):
-            buckets *= 2
-    newest = np.full(buckets, -1, np.int64)
-    older = np.empty(size, np.int64)
-    n = not_finite = outside = in_gaps = 0
-    for event in range(n_events):
-        start, first = offsets[event], n
-        for i in range(start, offsets[event + 1]):
-            if not np.isfinite(np.float64(along[i]) + across[i] + z[i] + time[i]):
-                not_finite += 1
-                continue
-            u = (along[i] - modules.grid_origin[0]) * modules.cells_per_cm[0]
-            v = (across[i] - modules.grid_origin[1]) * modules.cells_per_cm[1]
-            if not (0 <= u < _CELLS and 0 <= v < _CELLS):
-                outside += 1
-                continue
-            cell = int(u) * _CELLS + int(v)
-            module, row, nearest = -1, 0.0, np.inf
+def locate(
+    modules: ModuleMap, along: np.ndarray, across: np.ndarray, z: np.ndarray, time: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's module, or why it has none, and its row there."""
+    found, found_row = np.empty(len(z), np.int32), np.empty(len(z), np.float32)
+    rows_per_cm = 1 / modules.pitch
+    for i in range(len(z)):
+        u = (along[i] - modules.grid_origin[0]) * modules.cells_per_cm[0]
+        v = (across[i] - modules.grid_origin[1]) * modules.cells_per_cm[1]
+        module, row, nearest = OUTSIDE, 0.0, np.inf
+        if not np.isfinite(u + v + z[i] + time[i]):
+            module = NOT_FINITE
+        elif 0 <= u < _CELLS and 0 <= v < _CELLS:
+            # Unsigned indices spare numba's handling of negative ones.
+            cell, module = np.uint32(int(u) * _CELLS + int(v)), IN_GAP
             for slot in range(modules.cell_offsets[cell], modules.cell_offsets[cell + 1]):
                 m = modules.cell_modules[slot]
                 shift = abs(along[i] - modules.along[m])
-                rows = (across[i] - modules.lower_edge[m]) / modules.pitch
+                rows = (across[i] - modules.lower_edge[m]) * rows_per_cm
                 # Where modules overlap the nearer plane wins, and then the nearer centre.
                 distance = abs(z[i] - modules.z[m]) + 1e-6 * shift
-                inside = (shift <= modules.half_length[m]) & (0 <= rows < modules.n_strips[m])
+                inside = (
+                    (shift <= modules.half_length[m]) & (rows >= 0) & (rows < modules.n_strips[m])
+                )
                 if inside & (distance < nearest):
-                    module, row, nearest = m, rows, distance
-            if module < 0 or abs(row - int(row) - 0.5) > modules.sensitive_share / 2:
-                in_gaps += 1
+                    module, row, nearest = np.int64(m), rows, distance
+        if module >= 0 and nearest > REACH:
+            module = OUTSIDE
+        elif module >= 0 and abs(row - int(row) - 0.5) > modules.sensitive_share / 2:
+            module = IN_GAP
+        found[i], found_row[i] = module, row
+    return found, found_row
+
+
+@kernel
+def earliest_points(
+    offsets: np.ndarray, module: np.ndarray, track: np.ndarray, time: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of the crossings, and the index of each one's earliest point."""
+    crossing_offsets = np.zeros(len(offsets), np.int64)
+    earliest = np.empty(len(time), np.int64)
+    # A hash table by track, as a track's points need not be next to each other. Entries of
+    # earlier events are told by their index, so it is never cleared.
+    buckets = 256
+    for event in range(len(offsets) - 1):
+        while buckets < 2 * (offsets[event + 1] - offsets[event]):
+            buckets *= 2
+    newest = np.full(buckets, -1, np.int64)
+    older = np.empty(len(time), np.int64)
+    n = 0
+    for event in range(len(offsets) - 1):
+        first = n
+        for i in range(np.uint64(offsets[event]), np.uint64(offsets[event + 1])):
+            if module[i] < 0:
                 continue
-            if nearest > REACH:
-                outside += 1
-                continue
-            bucket = track[i] & (buckets - 1)
+            bucket = np.uint64(track[i] & (buckets - 1))
             same = newest[bucket] if track[i] >= 0 else -1
-            while same >= first and not (
-                track[start + out.point[same]] == track[i]
-                and out.module[same] == module
-                and abs(out.time[same] - time[i]) < _SAME_CROSSING_NS
-            ):
+            while same >= first:
+                j = earliest[same]
+                if (
+                    track[j] == track[i]
+                    and module[j] == module[i]
+                    and abs(time[j] - time[i]) < _SAME_CROSSING_NS
+                ):
+                    if time[i] < time[j]:
+                        earliest[same] = i
+                    break
                 same = older[same]
             if same < first:
-                same, older[n], newest[bucket] = n, newest[bucket], n
+                earliest[np.uint64(n)], older[np.uint64(n)], newest[bucket] = i, newest[bucket], n
                 n += 1
-            elif out.time[same] <= time[i]:
-                continue
-            out.point[same], out.module[same], out.row[same] = i - start, module, row
-            out.along[same], out.time[same] = along[i] - modules.along[module], time[i]
-        out.offsets[event + 1] = n
-    return out, not_finite, outside, in_gaps
+        crossing_offsets[event + 1] = n
+    return crossing_offsets, earliest[:n]

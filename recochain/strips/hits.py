@@ -38,30 +38,27 @@ def pair_ends(
         np.empty(size, np.float32),
     )
     earliest = np.full(2 * n_strips, np.inf)
-    ends = np.zeros(n_strips, np.uint8)
     ns_per_cm = 1 / signal_speed
     n = unusable = 0
     for event in range(len(offsets) - 1):
-        for i in range(offsets[event], offsets[event + 1]):
+        for i in range(np.uint64(offsets[event]), np.uint64(offsets[event + 1])):
             if 0 <= channel[i] < 2 * n_strips and np.isfinite(time[i]):
-                index = np.uint32(channel[i])
-                earliest[index] = min(earliest[index], time[i])
-                ends[index >> 1] |= 1 + (index & 1)
+                index = np.uint64(channel[i])
+                earliest[index] = time[i] if time[i] < earliest[index] else earliest[index]
             else:
                 unusable += 1
         first = n
         for strip in range(n_strips):  # without a branch, which could not be predicted
             out.strip[np.uint64(n)] = strip
-            n += ends[strip] == 3
-        for hit in range(first, n):
-            strip = out.strip[hit]
+            n += earliest[2 * strip] + earliest[2 * strip + 1] < np.inf
+        for hit in range(np.uint64(first), np.uint64(n)):
+            strip = np.uint32(out.strip[hit])
             low = earliest[2 * strip] - delays[2 * strip]
             high = earliest[2 * strip + 1] - delays[2 * strip + 1]
             out.time[hit] = (low + high - strips.length[strip] * ns_per_cm) / 2 - t0[event]
             out.along[hit] = strips.along[strip] + signal_speed * (low - high) / 2
             out.across[hit] = strips.across[strip]
         earliest[:] = np.inf
-        ends[:] = 0
         out.offsets[event + 1] = n
     return Hits(out.offsets, out.strip[:n], out.time[:n], out.along[:n], out.across[:n]), unusable
 
