@@ -29,7 +29,7 @@ class ETofDigis(Spelling):
 
 
 class ETofHits(Spelling):
-    """CeeRoot's CeeEtofHit is not read unasked: its strip numbers and time origin are not public."""
+    """CeeEtofHit is not read unasked: its strip numbers and time origin are not public."""
 
     collection = "ETofHit"
     required = ("strip", "time", "x", "y")

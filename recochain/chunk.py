@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Self
+from typing import Self, SupportsInt
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from recochain.schema import EVENT, Schemas
 class Chunk:
     """`chunk["ETofHit"]` is a `Collection`; `len(chunk)` is the number of events."""
 
-    def __init__(self, collections: Mapping[str, Collection], stream: tuple[object, ...] = ()):
+    def __init__(
+        self, collections: Mapping[str, Collection], stream: tuple[object, ...] = ()
+    ) -> None:
         self.collections = dict(collections)
         self.counters: Counter[str] = Counter()
         self._stream = stream
@@ -47,7 +49,7 @@ class Chunk:
         """The run number. A task never gets a chunk that is empty or spans two runs."""
         return int(self[EVENT]["run"][0])
 
-    def count(self, what: str, number: int = 1) -> None:
+    def count(self, what: str, number: SupportsInt = 1) -> None:
         """Add to a counter that the summary shows under this task."""
         self.counters[what] += int(number)
 

@@ -19,6 +19,7 @@ from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
+_CONFIG: Any = numba.config
 _fingerprints: dict[str, bytes] = {}
 
 
@@ -35,16 +36,16 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return functools.partial(kernel, **options)
     compiled = helper(function, **options)
-    root = Path(numba.config.CACHE_DIR or user_cache_path("recochain"))
+    root = Path(_CONFIG.CACHE_DIR or user_cache_path("recochain"))
     folder = root / f"{function.__name__}-{_fingerprint(function).hex()[:16]}"
-    if numba.config.DISABLE_JIT or not _is_writable(folder):
+    if _CONFIG.DISABLE_JIT or not _is_writable(folder):
         return compiled
     # Numba notices changes to the kernel's own file only; the folder's name covers the rest.
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    usual, _CONFIG.CACHE_DIR = _CONFIG.CACHE_DIR, str(folder)
     try:
         compiled.enable_caching()
     finally:
-        numba.config.CACHE_DIR = usual
+        _CONFIG.CACHE_DIR = usual
     compile_unlocked, cache = compiled.compile, compiled._cache
 
     def load_directly(signature: Any, context: Any) -> Any:
@@ -75,7 +76,7 @@ def _fingerprint(function: Callable[..., Any]) -> bytes:
     name = function.__module__
     if name not in _fingerprints:
         digest = hashlib.blake2b(Path(inspect.getfile(function)).read_bytes())
-        digest.update(repr((sys.version, numba.__version__, numba.config.BOUNDSCHECK)).encode())
+        digest.update(repr((sys.version, numba.__version__, _CONFIG.BOUNDSCHECK)).encode())
         for value in list(function.__globals__.values()):
             if is_jitted(value):
                 digest.update(_fingerprints.get(value.py_func.__module__, b""))

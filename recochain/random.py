@@ -1,6 +1,7 @@
 """Counter-based random numbers: each event's stream depends on its key and on nothing else."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,6 @@ def keys(counters: np.ndarray, *names: object) -> np.ndarray:
     return scramble(counters.astype(np.uint64) * STEP + salt)
 
 
-def to_uniform(bits: np.ndarray) -> np.ndarray:
+def to_uniform(bits: Any) -> Any:
     """Random bits as numbers strictly between 0 and 1."""
     return (np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52

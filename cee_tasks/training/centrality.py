@@ -143,7 +143,7 @@ def _usable(events: Chunk) -> Chunk:
     events = events.take((events[_HITS].counts > 0) & is_finite(events[_HITS]))
     if len(events) < _FEWEST_EVENTS:
         raise InputError(
-            f"only {len(events)} events have hits; training needs {_FEWEST_EVENTS} at the very least"
+            f"only {len(events)} events have hits; training needs at least {_FEWEST_EVENTS}"
         )
     return events
 
@@ -168,7 +168,8 @@ def _loss(network: SetNetwork, events: _Events) -> torch.Tensor:
 def _fit(
     network: SetNetwork, train: _Events, validation: _Events, options: CentralityOptions
 ) -> dict[str, float]:
-    network.adapt(*train.batches()[0].tensors()[:3], float(train.hits.counts.mean()))
+    time, x, y = (torch.tensor(train.hits[name][:1_000_000]) for name in HIT_FIELDS)
+    network.adapt(time, x, y, float(train.hits.counts.mean()))
     rows = len(train.b)
     batch_size = 64 if rows < 20_000 else 256
     epochs = options.epochs or Schedule.epochs_for(2000, rows, batch_size, fewest=20, most=100)

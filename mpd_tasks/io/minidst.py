@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from mpd_tasks.track_fields import DTYPES, NO_TRUTH
+from mpd_tasks.track_fields import DTYPES, ECAL_FIELDS, NO_TRUTH
 from recochain.constants import CURVATURE, LIGHT_SPEED
 from recochain.errors import InputError
 from recochain.io.layout import Group, Layout
@@ -21,7 +21,8 @@ _BETA_STEPS = 20000
 _MOMENTUM = tuple(f"Track.fGMomentum{axis}" for axis in "XYZ")
 _ORIGIN = tuple(f"Track.fOrigin{axis}" for axis in "XYZ")
 _CLUSTER = tuple(f"BECalCluster.f{axis}" for axis in "XYZ")
-_MATCHING = (*_MOMENTUM, *_ORIGIN, "Track.fNHits", "Track.fBECalClusterIndex", *_CLUSTER)
+_STORED_LINK = "Track.fBECalClusterIndex"
+_MATCHING = (*_MOMENTUM, *_ORIGIN, "Track.fNHits", *_CLUSTER)
 # Each field is a method of _Tracks, and is offered when the file has these leaves.
 _LEAVES = {
     "p": _MOMENTUM,
@@ -58,7 +59,9 @@ class MiniDst(Reader):
         tracks = layout.find("Track")
         if not tracks or group not in (None, tracks) or not layout.leaf(_MOMENTUM[0]):
             return None
-        paths = {path for paths in _LEAVES.values() for path in paths}
+        link = (_STORED_LINK,) if self.ecal_match == "stored" else ()
+        needs = {name: paths + link * (name in ECAL_FIELDS) for name, paths in _LEAVES.items()}
+        paths = {path for paths in needs.values() for path in paths}
         leaves = {path: leaf for path in paths if (leaf := layout.leaf(path)) and leaf.type}
 
         def decoder(block: Block) -> _Tracks:
@@ -69,7 +72,7 @@ class MiniDst(Reader):
 
         columns = {
             name: Column(self.dtypes[name], tuple(leaves[path] for path in paths), decoded(name))
-            for name, paths in _LEAVES.items()
+            for name, paths in needs.items()
             if leaves.keys() >= set(paths)
         }
         packed = Translation.of(tracks).columns
@@ -217,7 +220,7 @@ class _Tracks:
         )
         clusters = ecal_match.Clusters(*map(self._floats, _CLUSTER))
         if self._options.ecal_match == "stored":
-            rows = self._rows("Track.fBECalClusterIndex", _CLUSTER[0])
+            rows = self._rows(_STORED_LINK, _CLUSTER[0])
         else:
             rows = ecal_match.nearest_clusters(
                 helices, self._offsets(_ORIGIN[0]), clusters, self._offsets(_CLUSTER[0])

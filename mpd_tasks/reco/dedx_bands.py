@@ -52,7 +52,7 @@ def check_scale(p: np.ndarray, dedx: np.ndarray, bands: dict[str, Band]) -> None
     if share[best] - as_given > 0.1 + 1.5 / np.sqrt(len(log_p)) and as_given < 0.7:
         raise refusal(
             f"dedx is about {np.exp(shifts[best]):.2f} times that of the training tracks "
-            f"({as_given:.0%} of the tracks lie on a band, and {share[best]:.0%} would after scaling)",
+            f"({as_given:.0%} lie on a band, and {share[best]:.0%} would after scaling)",
             "rescale it, or train on this production",
         )
 

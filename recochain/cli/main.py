@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -15,7 +15,11 @@ from recochain import plugins
 from recochain.cli import describe, run
 from recochain.errors import RecochainError, TaskError, one_line
 
-_BUILT_IN = {"run": run.run, "inspect": describe.inspect, "tasks": describe.tasks}
+_BUILT_IN: dict[str, Callable[..., None]] = {
+    "run": run.run,
+    "inspect": describe.inspect,
+    "tasks": describe.tasks,
+}
 _GROUP_HELP = {"train": "Train a model and save it as ONNX."}
 
 

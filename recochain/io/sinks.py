@@ -128,7 +128,7 @@ class DatasetSink:
         for name in names - {MANIFEST}:
             if not _RUN_FILE.fullmatch(name) and not name.startswith("."):
                 raise ConfigurationError(
-                    f"{self.path} holds {name}, so it is not a dataset; choose a new or empty folder"
+                    f"{self.path} holds {name}, so it is not a dataset; choose an empty folder"
                 )
         if names and not self._overwrite:
             raise ConfigurationError(

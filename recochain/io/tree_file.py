@@ -55,7 +55,7 @@ class TreeFile:
 
     def _load(self, tree: str | None) -> None:
         file = self._directory.file
-        if file.source.num_bytes < file.fEND:
+        if (file.source.num_bytes or file.fEND) < file.fEND:  # an open stream has no size
             raise InputError(
                 f"{self.name} is truncated: it has {file.source.num_bytes:,} of its "
                 f"{file.fEND:,} bytes; copy or write it again"

@@ -54,7 +54,7 @@ def column_names(data: Any) -> list[str]:
 def _is_nested(values: Any) -> bool:
     if hasattr(values, "layout"):
         return True
-    if getattr(values, "dtype", object) != object:
+    if hasattr(values, "dtype") and values.dtype.kind != "O":
         return values.ndim > 1
     return np.iterable(values) and np.ndim(next(iter(values), 0)) > 0
 

@@ -28,7 +28,9 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
 class Model:
     """With `task` given, a model made for another task is refused."""
 
-    def __init__(self, path: str | os.PathLike[str], task: str | None = None, threads: int = 1):
+    def __init__(
+        self, path: str | os.PathLike[str], task: str | None = None, threads: int = 1
+    ) -> None:
         file = Path(path).expanduser()
         if not file.is_file():
             raise InputError(f"the model {path} does not exist; make one with `recochain train`")

@@ -98,7 +98,7 @@ def locate(
                     (shift <= modules.half_length[m]) & (rows >= 0) & (rows < modules.n_strips[m])
                 )
                 if inside & (distance < nearest):
-                    module, row, nearest = np.int64(m), rows, distance
+                    module, row, nearest = m, rows, distance
         if module >= 0 and nearest > REACH:
             module = OUTSIDE
         elif module >= 0 and abs(row - int(row) - 0.5) > modules.sensitive_share / 2:

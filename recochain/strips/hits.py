@@ -48,9 +48,9 @@ def pair_ends(
             else:
                 unusable += 1
         first = n
-        for strip in range(n_strips):  # without a branch, which could not be predicted
-            out.strip[np.uint64(n)] = strip
-            n += earliest[2 * strip] + earliest[2 * strip + 1] < np.inf
+        for each in range(n_strips):  # without a branch, which could not be predicted
+            out.strip[np.uint64(n)] = each
+            n += earliest[2 * each] + earliest[2 * each + 1] < np.inf
         for hit in range(np.uint64(first), np.uint64(n)):
             strip = np.uint32(out.strip[hit])
             low = earliest[2 * strip] - delays[2 * strip]

@@ -1,0 +1,84 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Before numba loads: every kernel is tested with bounds checks on.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+
+from filelock import FileLock
+
+from recochain.cli.main import execute
+from support import MINIDST, UU
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def public():
+    """The folder of other people's files."""
+    folder = os.environ.get("RECOCHAIN_TEST_DATA")
+    if not folder:
+        pytest.skip("RECOCHAIN_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command that must succeed, and returns what it printed."""
+
+    def run(*arguments):
+        status = execute([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert status == 0, printed.err
+        return printed.out
+
+    return run
+
+
+@pytest.fixture
+def refused(capsys):
+    """Runs a command that must be refused with one line and leave no file; returns the line."""
+
+    def run(*arguments):
+        before = {path: path.stat().st_size for path in Path().rglob("*") if path.is_file()}
+        folders = set(Path().rglob("*/"))
+        status = execute([str(argument) for argument in arguments])
+        message = capsys.readouterr().err
+        assert status == 2, message
+        assert message.count("\n") == 1, message
+        assert before == {path: path.stat().st_size for path in Path().rglob("*") if path.is_file()}
+        assert folders == set(Path().rglob("*/"))
+        return message
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """Makes a file once, for all the test processes."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+
+    def make(name, *command):
+        with FileLock(folder / f"{name}.lock"):
+            if not (folder / name).exists():
+                assert execute([*map(str, command), "-o", str(folder / name)]) == 0
+        return folder / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def b_model(made_once):
+    """Trained on the first 1,500 events, which leaves 500 that it has never seen."""
+    return made_once("b.onnx", "train", "centrality", UU, "--prior", "flat", "--events", ":1500")
+
+
+@pytest.fixture(scope="session")
+def e_model(made_once):
+    """Trained on the first 70 events, which leaves 30 that it has never seen."""
+    return made_once("e.onnx", "train", "eid", MINIDST, "--events", ":70")
