@@ -23,6 +23,8 @@ root: .root-env/bin/root
 benchmark: .venv/.dev root
 	micromamba run -p $(ROOT_ENV) $(BIN)/python benchmarks/chain_speed.py
 	$(BIN)/python benchmarks/overheads.py
+	$(BIN)/pip install -q -e ".[urqmd]"
+	$(BIN)/python benchmarks/generator_speed.py
 
 .venv/.base: setup.cfg
 	$(PYTHON) -m venv .venv

@@ -8,8 +8,10 @@ _EXPORTS = {
     "HitBuilder": "reco.hit_builder",
     "PhaseSpaceBinner": "reco.phase_space",
     "StripArrayBuilder": "reco.strip_array",
+    "Transport": "simulation.transport",
     "load_calibration": "reco.calibration",
     "load_wall": "reco.wall",
+    "simulate_cee": "simulation.simulate",
     "train_centrality": "training.centrality",
 }
 __all__ = list(_EXPORTS)

@@ -17,7 +17,8 @@ from recochain.task import BaseTask
 
 
 class Chain:
-    """Tasks that run in order on each event. A chain inside a chain adds its tasks in place.
+    """Tasks that run in order on each event. A chain inside a chain adds its tasks in place,
+    and brings its `keep` and `reuse` along.
 
     `seed` keys the random numbers. `keep` names the collections to write beside `Event`; by
     default they are what the tasks produce. With `reuse`, a stage is skipped when the input
@@ -36,7 +37,9 @@ class Chain:
             raise ConfigurationError(f"the seed must be an integer, not {seed!r}")
         self.seed, self.keep, self.reuse = int(seed), keep, reuse
         self.tasks: list[BaseTask] = []
-        for task in tasks:
+        self.script: str | None = None
+        self._kept_by_nested: list[str] = []
+        for task in [tasks] if isinstance(tasks, BaseTask | Chain) else tasks:
             self.add_task(task)
 
     def add_task(self, task: "BaseTask | Chain") -> Self:
@@ -48,6 +51,8 @@ class Chain:
             raise ConfigurationError("a nested chain cannot have its own seed; seed the outer one")
         else:
             self.tasks += task.tasks
+            self.reuse |= task.reuse
+            self._kept_by_nested += [*_names(task.keep or ()), *task._kept_by_nested]
         return self
 
     def configure(self, settings: Mapping[str, Any]) -> Self:
@@ -63,7 +68,7 @@ class Chain:
                 raise ConfigurationError(f"no task of this chain takes a '{name}'; leave it out")
             for owner in [label] if label else owners:
                 changes[owner][name] = value
-        self.tasks = [task.replace(**changes[task.label]) for task in self.tasks]
+        self.tasks = [t.replace(**changes[t.label]) if changes[t.label] else t for t in self.tasks]
         return self
 
     def run(
@@ -73,13 +78,14 @@ class Chain:
         *,
         keep: Sequence[str] | None = None,
         overwrite: bool = False,
+        resume: bool = False,
         **options: Any,
     ) -> Summary:
         """Run over `inputs`: a `Source`, or files as `RootSource` takes them.
 
         `output` is a file, a dataset if it ends in `/` or is a folder, or None when only the
         summary and its results are wanted. The options are `workers`, `chunk`, `events` (a
-        half-open pair) and `progress`.
+        half-open pair) and `progress`. With `resume`, an unfinished dataset is completed.
         """
         with closing(as_source(inputs)) as source:
             if output is None:
@@ -87,7 +93,7 @@ class Chain:
                 for _ in run.chunks():
                     pass
             else:
-                sink = sink_for(output, overwrite, [*source.paths(), *self.files()])
+                sink = sink_for(output, overwrite, resume, [*source.paths(), *self.files()])
                 run = self.start(source, keep=keep, **options)
                 run.into(sink)
         return run.summary
@@ -101,10 +107,15 @@ class Chain:
         """Check the wiring and the inputs, and return the run that is yet to be done."""
         run_options = RunOptions(**options)
         keep = self.keep if keep is None else keep
-        names = [keep] if isinstance(keep, str) else keep
-        return Run(make_plan(self.tasks, source, self.seed, names, self.reuse), source, run_options)
+        names = self._kept_by_nested if keep is None else _names(keep)
+        plan = make_plan(self.tasks, source, self.seed, names, keep is None, self.reuse)
+        return Run(plan, source, run_options)
 
     def files(self) -> list[str]:
-        """Parameters that may name a file, such as a model."""
-        values = [value for task in self.tasks for value in task.given().values()]
+        """The steering file, and the parameters that may name a file, such as a model."""
+        values = [self.script, *(value for task in self.tasks for value in task.given().values())]
         return [os.fspath(value) for value in values if isinstance(value, str | os.PathLike)]
+
+
+def _names(keep: Sequence[str]) -> list[str]:
+    return [keep] if isinstance(keep, str) else list(keep)

@@ -58,11 +58,15 @@ class Chunk:
         self._draws += 1
         return random.keys(self[EVENT]["uid"], *self._stream, self._draws)
 
-    def uniform(self, rows: Collection) -> np.ndarray:
-        """A number from U(0, 1) for each row, the same however the events are chunked."""
+    def row_keys(self, rows: Collection) -> np.ndarray:
+        """Like `random_keys`, for each row."""
         event = rows.event_index
         row = (np.arange(len(rows)) - rows.offsets[event] + 1).astype(np.uint64)
-        return random.to_uniform(random.scramble(self.random_keys()[event] + row * random.STEP))
+        return random.scramble(self.random_keys()[event] + row * random.STEP)
+
+    def uniform(self, rows: Collection) -> np.ndarray:
+        """A number from U(0, 1) for each row, the same however the events are chunked."""
+        return random.to_uniform(self.row_keys(rows))
 
     def normal(self, rows: Collection) -> np.ndarray:
         """A number from N(0, 1) for each row, the same however the events are chunked."""

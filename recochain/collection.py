@@ -119,6 +119,11 @@ class Collection:
             return type(self)(columns)
         return type(self)(columns, self.offsets[start : stop + 1] - first)
 
+    def where(self, rows: np.ndarray) -> Self:
+        """The rows that a mask picks, in the same events."""
+        offsets = offsets_from(rows)[self.offsets]
+        return type(self)({name: values[rows] for name, values in self.columns.items()}, offsets)
+
     def take(self, events: np.ndarray) -> Self:
         """The events picked by a mask or by indices."""
         if self.per_event:

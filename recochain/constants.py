@@ -1,6 +1,8 @@
 """Physical constants in the library's units: cm, ns, GeV, tesla."""
 
 LIGHT_SPEED = 29.9792458
-ATOMIC_MASS_UNIT = 0.93149410242
 # pT = CURVATURE * charge * field * radius
 CURVATURE = 0.00299792458
+PROTON_MASS = 0.93827208816
+NEUTRON_MASS = 0.93956542052
+ELECTRON_MASS = 0.00051099895

@@ -27,6 +27,14 @@ class Rows:
     def __len__(self) -> int:
         return self._stop - self._start
 
+    def __contains__(self, field: str) -> bool:
+        return field in self._collection
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """One dict for each row. Whole columns are much faster."""
+        columns = self._collection.columns.items()
+        return ({name: v[row] for name, v in columns} for row in range(self._start, self._stop))
+
     def keys(self) -> list[str]:
         return list(self._collection.columns)
 
@@ -77,6 +85,8 @@ def gather(name: str, results: Sequence[Mapping[str, Any]], schema: Schema) -> C
         if schema.per_event:
             column = np.asarray(values)
         else:
+            if not hasattr(values[0], "__len__"):
+                raise TypeError(f"{name}.{field} is one value; declare it with per_event=True")
             lengths = [len(rows) for rows in values]
             if counts not in (None, lengths):
                 raise ValueError(f"the fields of {name} differ in length within an event")

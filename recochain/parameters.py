@@ -1,8 +1,10 @@
 """Typed, validated and immutable settings."""
 
+import inspect
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from recochain.errors import ConfigurationError, choices
 
@@ -49,6 +51,28 @@ class Parameters(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise ConfigurationError(f"{owner}: {explain(error)}") from None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Copies and workers rebuild an object from its parameters, so other state would be lost.
+        if "__init__" in vars(cls):
+            raise ConfigurationError(
+                f"{cls.__name__} cannot have an __init__; declare parameters as `cut: float = 1`, "
+                "and build tables in init(self, run)"
+            )
+        for name, value in vars(cls).items():
+            if isinstance(value, FieldInfo) and name not in inspect.get_annotations(cls):
+                raise ConfigurationError(
+                    f"{cls.__name__}.{name} needs a type, as in `{name}: str = ...`"
+                )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise ConfigurationError(
+                f"{type(self).__name__}.{name} cannot be assigned; give parameters when making it "
+                f"or with replace(), and call scratch attributes _{name}"
+            )
+        super().__setattr__(name, value)
 
     def given(self) -> dict[str, Any]:
         """The parameters that were set, as opposed to left at their defaults."""

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import sys
+import traceback
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +52,8 @@ def load_chain(name: str) -> "Chain":
         chain = load(chains[name])()
     elif name.endswith(".py"):
         chain = getattr(_import_script(Path(name)), "chain", None)
+        if isinstance(chain, Chain):
+            chain.script = name
     else:
         raise ConfigurationError(
             f"there is no chain '{name}'; give a Python file, or {choices(name, chains)}"
@@ -68,7 +71,14 @@ def _import_script(path: Path) -> Any:
     # As when Python runs the file: it can import its neighbours, and its classes pickle.
     sys.path.insert(0, str(path.resolve().parent))
     script = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(script)
+    try:
+        spec.loader.exec_module(script)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
+        where = f"{path}, line {lines[-1]}" if lines else path
+        cause = error if isinstance(error, RecochainError) else one_line(error)
+        raise ConfigurationError(f"{where}: {cause}") from error
     return script
 
 

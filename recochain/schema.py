@@ -1,10 +1,13 @@
 """What a collection holds, and what a task needs from one."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+
+from recochain.errors import ConfigurationError, InputError
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,21 @@ class Schema:
     aliases: frozenset[str] = field(default=frozenset(), compare=False)
 
     def __post_init__(self) -> None:
-        types = {name: np.dtype(kind) for name, kind in self.fields.items()}
+        types = {name: _storable(name, kind) for name, kind in self.fields.items()}
         object.__setattr__(self, "fields", types)
 
     def only(self, names: Iterable[str]) -> Self:
         return replace(self, fields={name: self.fields[name] for name in names})
+
+
+def _storable(name: str, kind: Any) -> np.dtype:
+    with suppress(TypeError, ValueError):
+        dtype = np.dtype(kind)
+        if dtype.base.kind in "biu" or dtype.base.name in ("float32", "float64"):
+            return dtype
+    raise ConfigurationError(
+        f"the field {name} cannot be {kind!r}; use bool, an int type, float32 or float64"
+    )
 
 
 @dataclass(frozen=True)
@@ -40,6 +53,10 @@ class Need:
 
     def lacking(self, schema: Schema) -> list[str]:
         return [name for name in self.fields if name not in schema.fields]
+
+    def require(self, name: str, schema: Schema) -> None:
+        if lacking := self.lacking(schema):
+            raise InputError(f"{name} has no {lacking[0]}; read the file with GeneratorSource")
 
     def met_from(self, schema: Schema) -> Schema:
         if not self.fields and not self.optional:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from recochain.chunk import Chunk
 from recochain.schema import Schema, Schemas
@@ -31,6 +31,9 @@ class Span:
 
 class Source(ABC):
     """A picklable description of events. Each worker reads the spans that it is given."""
+
+    # About how many events go into one part of a dataset, and so may be lost when a job is killed.
+    part_events: ClassVar[int] = 100_000
 
     @abstractmethod
     def schema(self, collection: str) -> Schema | None:

@@ -13,6 +13,8 @@ from recochain.event import Event
 from recochain.parameters import Parameters, parameter
 from recochain.schema import Need, Schema, Schemas
 
+_NO_TUPLES = "tuples, such as np.histogram's, do not add; return the counts alone, or define merge"
+
 
 def reads(collection: str, *fields: str, optional: Sequence[str] = ()) -> Any:
     """Declare an input. The attribute becomes a parameter that holds the collection's name."""
@@ -34,6 +36,8 @@ class BaseTask(Parameters):
     """What the four kinds share. The hooks are listed in the order in which they run."""
 
     kind: ClassVar[str]
+    # Set in a task that hands on a changed version of an input, under the same name.
+    replaces_input: ClassVar[bool] = False
     name: str | None = parameter(None, "the task's name in summaries and in its random numbers")
 
     @property
@@ -126,6 +130,8 @@ class Accumulator(BaseTask):
 
     def merge(self, earlier: Any, later: Any) -> Any:
         """Join two results, given in input order. The default adds them, dicts key by key."""
+        if isinstance(earlier, tuple):
+            raise TypeError(_NO_TUPLES)
         if not isinstance(earlier, Mapping):
             return earlier + later
         shared = {key: self.merge(earlier[key], later[key]) for key in earlier if key in later}

@@ -43,15 +43,16 @@ def cli(capsys):
 def refused(capsys):
     """Runs a command that must be refused with one line and leave no file; returns the line."""
 
+    def files():
+        return [path for path in Path().rglob("*") if "__pycache__" not in path.parts]
+
     def run(*arguments):
-        before = {path: path.stat().st_size for path in Path().rglob("*") if path.is_file()}
-        folders = set(Path().rglob("*/"))
+        before = {path: path.stat().st_size for path in files()}
         status = execute([str(argument) for argument in arguments])
         message = capsys.readouterr().err
         assert status == 2, message
         assert message.count("\n") == 1, message
-        assert before == {path: path.stat().st_size for path in Path().rglob("*") if path.is_file()}
-        assert folders == set(Path().rglob("*/"))
+        assert before == {path: path.stat().st_size for path in files()}
         return message
 
     return run

@@ -1,5 +1,6 @@
 """Files and small helpers that the tests share."""
 
+import json
 from pathlib import Path
 
 import awkward as ak
@@ -26,7 +27,11 @@ def collect(tasks, inputs, seed=0, **options):
 def branches(path):
     """An output's branches, as uproot alone reads them."""
     path = Path(path)
-    files = sorted(path.glob("part-*.root")) if path.is_dir() else [path]
+    files = [path]
+    if path.is_dir():
+        files = [
+            path / p["file"] for p in json.loads((path / "manifest.json").read_text())["parts"]
+        ]
     return ak.concatenate([uproot.open(file)["events"].arrays() for file in files])
 
 

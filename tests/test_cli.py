@@ -60,9 +60,16 @@ def test_an_input_or_a_model_is_not_an_output(refused, b_model):
     for output in ("in.root", "b.onnx"):
         command = ("run", "cee-reco", "in.root", "--model", "b.onnx", "-o", output, "--overwrite")
         assert "also an input" in refused(*command)
-    assert "also an input" in refused(
-        "train", "centrality", "in.root", "-o", "in.root", "--overwrite"
-    )
+    assert ".onnx" in refused("train", "centrality", "in.root", "-o", "in.root", "--overwrite")
+    Path("in.list").write_text("in.root")
+    for output in ("in.list", steering("pass")):
+        assert "also an input" in refused("run", "steer.py", "in.list", "-o", output, "--overwrite")
+
+
+def test_a_mistake_in_a_steering_file_is_named(refused):
+    assert "SyntaxError" in refused("run", steering("1 +"), SPLIT, "-o", "out.root")
+    Path("steer.py").write_text("import recochain\nchain = recochain.Chain([Nope()])")
+    assert "steer.py, line 2: NameError" in refused("run", "steer.py", SPLIT, "-o", "out.root")
 
 
 def test_options_reach_the_chain(cli):

@@ -51,8 +51,8 @@ def test_every_package_is_installed():
         ("recochain", "cee_tasks|mpd_tasks"),
         ("cee_tasks", "mpd_tasks"),
         ("mpd_tasks", "cee_tasks"),
-        ("cee_tasks/reco", "training|simulation|torch"),
-        ("mpd_tasks/reco", "training|simulation|torch"),
+        ("cee_tasks/reco", "training|simulation|generators|torch"),
+        ("mpd_tasks/reco", "training|simulation|generators|torch"),
     ],
 )
 def test_imports_point_one_way(folder, forbidden):

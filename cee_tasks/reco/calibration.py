@@ -65,7 +65,8 @@ def _from_file(path: str, wall: Wall) -> Calibration:
         return found
 
     geometry = {"StripPitch": wall.strip.pitch, "StripLength": wall.strip.length}
-    for name, expected in (geometry | ({"NRows": wall.rows} if wall.rows else {})).items():
+    grid = {"NRows": wall.rows, "NColumns": wall.n_strips // wall.rows} if wall.rows else {}
+    for name, expected in (geometry | grid).items():
         for found in numbers(name, 1):
             if not np.isclose(found, expected):
                 raise InputError(

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from cee_tasks.reco.calibration import NONE
 from cee_tasks.reco.hit_statistics import check_hits
 from cee_tasks.reco.wall import load_wall
 from recochain.chunk import Chunk
 from recochain.collection import Collection
-from recochain.models.card import refusal
+from recochain.errors import InputError
+from recochain.models.card import FEWEST_TO_JUDGE, refusal, spread_of
 from recochain.models.columns import as_collection, column_names
 from recochain.models.estimator import Estimator
 from recochain.parameters import parameter
@@ -35,15 +37,28 @@ def graph_inputs(hits: Collection) -> dict[str, np.ndarray]:
     return columns | {"event": hits.event_index, "n_hits": hits.counts}
 
 
+def _require_one_event(given: Any, rows: Collection) -> None:
+    labels = given["event"] if "event" in column_names(given) else ()
+    if getattr(getattr(given, "index", None), "nlevels", 1) > 1:
+        labels = given.index.get_level_values(0)
+    repeats_strips = "strip" in rows and len(np.unique(rows["strip"])) < len(rows)
+    if repeats_strips or len(np.unique(labels)) > 1:
+        raise InputError(
+            "these flat columns hold several events; give a list of hits for each event, such as "
+            "ak.unflatten(hits, counts)"
+        )
+
+
 class CentralityEstimator(Estimator):
     """Estimates b in fm, a 68% interval, and the percentile of the cross-section.
 
-    An event without hits gets NaN. So does `percentile`, unless the model has a cross-section.
+    An event gets NaN if it has no hits, or twice as many as any in training. So does
+    `percentile`, unless the model has a cross-section.
     """
 
     model_task = "CentralityEstimator"
 
-    hits: str = reads("ETofHit", *HIT_FIELDS, optional=["strip"])
+    hits: str = reads("ETofHit", *HIT_FIELDS, optional=["strip", "size"])
     centrality: str = writes(
         "Centrality",
         per_event=True,
@@ -56,8 +71,18 @@ class CentralityEstimator(Estimator):
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
         trained = self.loaded.card.details["hit_tags"]
-        configured = {"geometry": load_wall(self.geometry).hash} if self.geometry else {}
-        for key, value in [*inputs[self.hits].tags.items(), *configured.items()]:
+        configured: dict[str, Any] = (
+            {"geometry": load_wall(self.geometry).hash} if self.geometry else {}
+        )
+        hits = inputs[self.hits]
+        if "one_row_each" in hits.tags:
+            raise InputError(
+                "the input has one row in each entry, so each hit would be an event; write a list "
+                "of rows for each event"
+            )
+        if "skimmed" in hits.tags and ("size" in hits.fields) == (trained.get("merging") == NONE):
+            configured["merging"] = "size" in hits.fields
+        for key, value in [*hits.tags.items(), *configured.items()]:
             if self.check_inputs and key in _TAG_REMEDIES and trained.get(key, value) != value:
                 raise refusal(
                     f"the hits have {key} = {value}, but {self.model} was trained with "
@@ -78,6 +103,8 @@ class CentralityEstimator(Estimator):
         """From columns `time`, `x` and `y`. Flat columns are one event, and give single values;
         a list per event gives arrays."""
         rows = as_collection(hits, [*HIT_FIELDS, *{"strip"} & set(column_names(hits))])
+        if rows.per_event:
+            _require_one_event(hits, rows)
         events = Collection(rows.columns, [0, len(rows)]) if rows.per_event else rows
         if events.n_events > 1:
             self._judge(events.slice(0, min(events.n_events, SAMPLE_EVENTS)))
@@ -95,6 +122,13 @@ class CentralityEstimator(Estimator):
             card = self.loaded.card
             for name, trained in card.inputs.items():
                 trained.check(f"the hits' {name}", hits[name])
+            for name in ("x", "y") if len(hits) >= 10 * FEWEST_TO_JUDGE else ():
+                if spread_of(hits[name]) < card.inputs[name].spread / 8:
+                    raise refusal(
+                        f"the middle half of the hits spans {spread_of(hits[name]):.3g} in {name}, "
+                        f"against {card.inputs[name].spread:.3g} cm in training",
+                        "give positions in cm",
+                    )
             check_hits(hits, card.details["hit_statistics"], self._trained_wall)
 
     def _estimate(self, hits: Collection) -> dict[str, np.ndarray]:

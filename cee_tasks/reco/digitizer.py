@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import NonNegativeFloat, field_validator
 
 from cee_tasks.reco.calibration import SIMULATED, load_calibration
-from cee_tasks.reco.wall import WallTask
+from cee_tasks.reco.wall import WallTask, carried_tags
 from recochain.chunk import Chunk
 from recochain.collection import Collection
+from recochain.errors import InputError
 from recochain.models.card import refusal
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
@@ -27,6 +28,8 @@ from recochain.strips.signals import Response, make_digis
 from recochain.task import reads, writes
 
 _RESPONSE = ("time_resolution", "efficiency", "cluster_sizes", "noise_rate")
+# Up to here, float32 holds a time to a picosecond.
+_LATEST_NS = 10_000
 _DROPPED = {OUTSIDE: "outside the wall", IN_GAP: "in gaps", NOT_FINITE: "as not finite"}
 
 
@@ -37,12 +40,12 @@ class Digitizer(WallTask):
     A calibration file's response values replace the defaults, but not values that are given.
     """
 
-    points: str = reads("ETofPoint", "x", "y", "z", "time", "track")
+    points: str = reads("ETofPoint", "x", "y", "z", "time", optional=["track"])
     digis: str = writes("ETofDigi", channel="int16", time="float32", point="int32")
     calibration: str | Path = parameter(
         SIMULATED, "delays to add: simulated, simulated:LABEL, none, or a FairRoot .par file"
     )
-    time_resolution: float = parameter(0.1, "Gaussian smearing of each end, ns", ge=0)
+    time_resolution: float = parameter(0.1, "Gaussian smearing of each end, ns", ge=0, le=5)
     efficiency: float = parameter(0.95, "chance that a crossing fires", ge=0, le=1)
     cluster_sizes: tuple[NonNegativeFloat, ...] = parameter(
         (0.648, 0.316, 0.028, 0.008), "chances of 1, 2, ... fired strips; assumed, from CBM"
@@ -77,7 +80,8 @@ class Digitizer(WallTask):
         )
         digis = Schema(
             {**self.outputs()[self.digis].fields, "channel": wall.index_type},
-            tags={"geometry": wall.hash, "calibration": calibration.identity},
+            tags=carried_tags(inputs[self.points])
+            | {"geometry": wall.hash, "calibration": calibration.identity},
             attachments={"wall": wall, "calibration": calibration},
         )
         return {self.digis: digis}
@@ -91,6 +95,11 @@ class Digitizer(WallTask):
 
     def check(self, sample: Chunk) -> None:
         points = sample[self.points]
+        if len(points) and np.mean(abs(points["time"]) > _LATEST_NS) > 0.5:
+            raise InputError(
+                f"most points are later than {_LATEST_NS:,} ns; "
+                "give their times in ns since the collision"
+            )
         far = self._wall.distance(points["x"], points["y"], points["z"]) > REACH
         if self.check_inputs and len(points) and far.mean() > 0.5:
             raise refusal(
@@ -105,7 +114,8 @@ class Digitizer(WallTask):
         x, y, z, time = (points.column(name, np.float32) for name in ("x", "y", "z", "time"))
         along, across = self._wall.swap(x, y)
         module, row = locate(self._modules, along, across, z, time)
-        track = points.column("track", np.int32)
+        # Without track numbers, what reaches one strip at one time is taken for one track.
+        track = points.columns.get("track", row).astype(np.int32, copy=False)
         crossing_offsets, crossings = earliest_points(points.offsets, module, track, time)
         chunk.count("points", len(points))
         for reason, what in _DROPPED.items():

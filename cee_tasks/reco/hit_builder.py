@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cee_tasks.reco.calibration import NONE, Calibration, is_simulated, load_calibration
-from cee_tasks.reco.wall import WallTask
+from cee_tasks.reco.wall import WallTask, carried_tags
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import ConfigurationError, InputError
@@ -41,7 +41,7 @@ class HitBuilder(WallTask):
             raise ConfigurationError(f"{self.label}: the merge limits need merge=True")
         added = digis.tags.get("calibration", NONE)
         fields = {**self.outputs()[self.hits].fields, "strip": wall.index_type}
-        tags = {
+        tags = carried_tags(digis) | {
             "geometry": wall.hash,
             "delays_left_in": added if self._calibration.identity == NONE else NONE,
             "merging": [self.merge_time, self.merge_distance] if self.merge else NONE,
@@ -52,6 +52,17 @@ class HitBuilder(WallTask):
 
     def conditions(self) -> dict[str, Any]:
         return {"geometry": self._wall.hash, "calibration": self._calibration.identity}
+
+    def check(self, sample: Chunk) -> None:
+        hits = self.exec(sample)[self.hits]
+        shift = abs(
+            self._wall.swap(hits["x"], hits["y"])[0] - self._wall.strips.along[hits["strip"]]
+        )
+        if self.check_inputs and len(hits) and np.median(shift) > 10 * self._wall.strip.length:
+            raise refusal(
+                f"most hits lie {np.median(shift) / 100:.0f} m from their strips",
+                "give the digis' times in ns, and their delays with --calibration",
+            )
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         digis, wall = chunk[self.digis], self._wall
@@ -91,12 +102,18 @@ class HitBuilder(WallTask):
             if added is not None and (added == NONE or is_simulated(added)):
                 return load_calibration(added, self._wall)
             origin = f"was made with the calibration {added}" if added else "is not from recochain"
+            if "skimmed" in digis.tags:
+                raise ConfigurationError(
+                    f"{self.digis} was copied from recochain's output without its record; name the "
+                    "calibration that made it, such as --calibration simulated"
+                )
             raise ConfigurationError(
                 f"{self.digis} {origin}, so its channel delays are unknown; give them with "
                 "--calibration FILE, or --calibration none if the times are already calibrated"
             )
         chosen = load_calibration(self.calibration, self._wall)
-        if self.check_inputs and added is None and is_simulated(chosen.identity):
+        is_foreign = added is None and "skimmed" not in digis.tags
+        if self.check_inputs and is_foreign and is_simulated(chosen.identity):
             raise refusal(
                 f"{self.digis} is not from recochain, so it has no simulated delays to subtract",
                 "give --calibration FILE or none",

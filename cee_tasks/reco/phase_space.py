@@ -1,12 +1,13 @@
 """The phase-space image of an event."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from recochain.chunk import Chunk
-from recochain.constants import ATOMIC_MASS_UNIT
-from recochain.errors import ConfigurationError, InputError
+from recochain.errors import ConfigurationError
+from recochain.frames import beam_energies, beam_rapidity, known_frame, to_target_frame
 from recochain.nuclei import masses_and_charges
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
@@ -20,16 +21,22 @@ LARGEST_ANGLE = {"forward": 25.0, "total": 110.0}
 
 
 class PhaseSpaceBinner(Task):
-    """Counts charged primaries in 30 x 30 bins of y / y_beam and pT / m, in the laboratory."""
+    """Counts charged primaries in 30 x 30 bins of y / y_beam and pT / m, in the laboratory.
 
-    particles: str = reads("Particle", "pdg", "px", "py", "pz", "primary")
+    Particles from recochain's transport say themselves whether they are accepted. Others are
+    accepted by their polar angle.
+    """
+
+    particles: str = reads(
+        "Particle", "pdg", "px", "py", "pz", "primary", optional=["in_forward", "in_total"]
+    )
     header: str = reads(EVENT, optional=["beam_energy"])
     image: str = writes("PhaseSpace", per_event=True, image=("float32", (BINS, BINS)))
     beam_energy: float | None = parameter(
         None, "kinetic energy per nucleon, GeV; by default Event.beam_energy", gt=0, lt=200
     )
     acceptance: Literal["forward", "total"] = parameter(
-        "total", "forward is theta < 25 degrees, and total is theta < 110 degrees"
+        "total", "forward is the eTOF's, and total adds the TPC and the iTOF"
     )
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
@@ -38,41 +45,36 @@ class PhaseSpaceBinner(Task):
                 f"{self.label} needs the beam energy, which the file does not give; set "
                 "beam_energy, in GeV per nucleon"
             )
-        fields = self.outputs()[self.image].fields
-        return {self.image: Schema(fields, per_event=True, tags={"acceptance": self.acceptance})}
+        self._frame = known_frame(self.particles, inputs[self.particles])
+        is_flagged = f"in_{self.acceptance}" in inputs[self.particles].fields
+        tags = {
+            "acceptance": self.acceptance,
+            "accepted_by": "transport" if is_flagged else "angle",
+        }
+        return {self.image: replace(self.outputs()[self.image], tags=tags)}
 
     def exec(self, chunk: Chunk) -> dict[str, dict[str, np.ndarray]]:
         particles = chunk[self.particles]
-        primary = particles.column("primary", bool)
-        px, py, pz = (particles[name][primary].astype(float) for name in ("px", "py", "pz"))
-        mass, charge = masses_and_charges(particles["pdg"][primary])
+        mass, charge = masses_and_charges(np.where(particles["primary"], particles["pdg"], 0))
+        counted = charge != 0
+        event, mass = particles.event_index[counted], mass[counted]
+        px, py, pz = (particles[name][counted].astype(float) for name in ("px", "py", "pz"))
+        beam_energy = beam_energies(chunk[self.header], self.beam_energy)[event]
         pt = np.hypot(px, py)
-        seen = (charge != 0) & (np.degrees(np.arctan2(pt, pz)) < LARGEST_ANGLE[self.acceptance])
-        event, pt, pz, mass = (v[seen] for v in (particles.event_index[primary], pt, pz, mass))
-        beam_rapidity = np.arccosh(1 + self._beam_energies(chunk) / ATOMIC_MASS_UNIT)
-        row = _bin(np.arcsinh(pz / np.hypot(mass, pt)) / beam_rapidity[event], RAPIDITY_RANGE)
+        transverse_mass = np.hypot(mass, pt)
+        pz = to_target_frame(self._frame, beam_energy, pz, np.hypot(transverse_mass, pz))
+        if f"in_{self.acceptance}" in particles:
+            seen = particles.column(f"in_{self.acceptance}", bool)[counted]
+        else:
+            seen = np.degrees(np.arctan2(pt, pz)) < LARGEST_ANGLE[self.acceptance]
+        row = _bin(np.arcsinh(pz / transverse_mass) / beam_rapidity(beam_energy), RAPIDITY_RANGE)
         column = _bin(pt / mass, TRANSVERSE_RANGE)
-        inside = (row >= 0) & (row < BINS) & (column < BINS)
+        inside = seen & (row >= 0) & (row < BINS) & (column < BINS)
         chunk.count("particles in the image", inside.sum())
-        chunk.count("particles accepted but outside the image", (~inside).sum())
+        chunk.count("particles accepted but outside the image", (seen & ~inside).sum())
         image = np.zeros((len(chunk), BINS, BINS), np.float32)
         np.add.at(image, (event[inside], row[inside].astype(int), column[inside].astype(int)), 1)
         return {self.image: {"image": image}}
-
-    def _beam_energies(self, chunk: Chunk) -> np.ndarray:
-        header = chunk[self.header]
-        stored = header["beam_energy"] if "beam_energy" in header else np.full(len(chunk), np.nan)
-        if self.beam_energy is None:
-            if not (stored > 0).all():
-                raise InputError("the file's beam energy is unknown; set beam_energy")
-            return stored.astype(float)
-        differing = stored[(stored > 0) & ~np.isclose(stored, self.beam_energy, rtol=0.02)]
-        if len(differing):
-            raise InputError(
-                f"beam_energy is {self.beam_energy}, but the file says {differing[0]:.4g} GeV; "
-                "leave the parameter out"
-            )
-        return np.full(len(chunk), self.beam_energy)
 
 
 def _bin(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:

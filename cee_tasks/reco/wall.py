@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from recochain.descriptions import bundled, load_description
 from recochain.models.card import refusal
@@ -14,6 +15,11 @@ from recochain.task import Task
 def load_wall(path: str | os.PathLike[str] | None = None) -> Wall:
     """A geometry file, by default the bundled eTOF wall."""
     return load_description(Wall, path or bundled("cee_etof.toml"))
+
+
+def carried_tags(schema: Schema) -> dict[str, Any]:
+    """The tags of an input that stay true of what is made from it."""
+    return {key: value for key, value in schema.tags.items() if key == "one_row_each"}
 
 
 class WallTask(Task):

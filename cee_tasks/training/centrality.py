@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -29,7 +28,7 @@ from recochain.schema import EVENT, Schema, Schemas
 from recochain.strips.wall import Wall
 from recochain.task import reads
 from recochain.training.data import TrainingOptions, read_sample, split_events
-from recochain.training.export import export
+from recochain.training.export import export, model_path
 from recochain.training.loop import Schedule, fit, seeded
 
 _HITS = "ETofHit"
@@ -96,7 +95,7 @@ def train_centrality(
     are `kind`, `prior`, `cross_section`, `epochs`, `seed`, `workers`, `events`, `progress` and
     `overwrite`.
     """
-    chosen, path = CentralityOptions(**options), Path(output).expanduser()
+    chosen, path = CentralityOptions(**options), model_path(output)
     tasks = [Digitizer(), HitBuilder(), TrainingInput()]
     chain = Chain(tasks, seed=chosen.seed, keep=[_HITS], reuse=True).configure(settings or {})
     with closing(as_source(inputs)) as source:
@@ -169,7 +168,7 @@ def _fit(
     network: SetNetwork, train: _Events, validation: _Events, options: CentralityOptions
 ) -> dict[str, float]:
     time, x, y = (torch.tensor(train.hits[name][:1_000_000]) for name in HIT_FIELDS)
-    network.adapt(time, x, y, float(train.hits.counts.mean()))
+    network.adapt(time, x, y, torch.tensor(train.hits.counts))
     rows = len(train.b)
     batch_size = 64 if rows < 20_000 else 256
     epochs = options.epochs or Schedule.epochs_for(2000, rows, batch_size, fewest=20, most=100)
@@ -192,7 +191,9 @@ def _fit(
 def _metrics(network: SetNetwork, events: _Events) -> dict[str, float]:
     with torch.no_grad():
         outputs = [torch.stack(network(*batch.tensors())) for batch in events.batches()]
-    b, low, high, _ = torch.cat(outputs, 1).numpy()
+    estimates = torch.cat(outputs, 1).numpy()
+    answered = np.isfinite(estimates[0])
+    (b, low, high, _), events = estimates[:, answered], events.take(answered)
     share, miss = events.weights / events.weights.sum(), abs(b - events.b)
     mae = share @ miss
     return {

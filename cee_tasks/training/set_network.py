@@ -30,7 +30,7 @@ class SetNetwork(nn.Module):
         self.register_buffer("scale", torch.ones(n_features, 1))
         # Widens the interval until it covers 68% of the validation events.
         self.register_buffer("stretch", torch.ones(()))
-        self.typical_hits = 1.0
+        self.typical_hits, self.most_hits = 1.0, 1
         self.encoder = nn.Sequential(
             nn.Linear(n_features, _HIT_WIDTH),
             nn.ReLU(),
@@ -51,12 +51,14 @@ class SetNetwork(nn.Module):
         slope = slope_squared.sqrt()
         return torch.stack([slope_x, slope_y, slope_y.abs(), slope, beta_z, beta_z * slope])
 
-    def adapt(self, time: Tensor, x: Tensor, y: Tensor, typical_hits: float) -> None:
+    def adapt(self, time: Tensor, x: Tensor, y: Tensor, n_hits: Tensor) -> None:
         """Take the normalisation from the training hits."""
         features = self.features(time, x, y)
         self.mean.copy_(features.mean(1, keepdim=True))
         self.scale.copy_(1 / features.std(1, keepdim=True).clamp(min=1e-6))
-        self.typical_hits = typical_hits
+        self.typical_hits = float(n_hits.float().mean())
+        # Beyond this it is pile-up or noise, and the network would only extrapolate.
+        self.most_hits = 2 * int(n_hits.max())
 
     def quantiles(
         self, time: Tensor, x: Tensor, y: Tensor, event: Tensor, n_hits: Tensor
@@ -74,9 +76,9 @@ class SetNetwork(nn.Module):
     def forward(
         self, time: Tensor, x: Tensor, y: Tensor, event: Tensor, n_hits: Tensor
     ) -> tuple[Tensor, ...]:
-        """b, b_low, b_high and percentile; NaN for an event with no hits or with a broken one."""
+        """b, b_low, b_high and percentile; NaN for an event with no, too many or broken hits."""
         total = time.new_zeros(n_hits.shape[0]).scatter_add(0, event, time + x + y)
-        usable = (n_hits > 0) & (total.abs() < math.inf)
+        usable = (n_hits > 0) & (n_hits <= self.most_hits) & (total.abs() < math.inf)
         estimates = self.quantiles(time, x, y, event, n_hits).clamp(0.0, self.largest_b)
         low, b, high = torch.where(usable[:, None], estimates, math.nan).unbind(1)
         percentile = b * b * self.percent_per_fm2

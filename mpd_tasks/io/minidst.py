@@ -53,7 +53,9 @@ class MiniDst(Reader):
         "geometry", "the stored link is made from Monte Carlo truth, which real data lacks"
     )
     ecal_scale: float = parameter(0.324, "visible over true energy in the ECal", gt=0)
-    field: float = parameter(0.5, "along z, in tesla; the file's own value is never filled")
+    field: float = parameter(
+        0.5, "along z, in tesla; the file's own value is never filled", ge=-2, le=2
+    )
 
     def translate(self, layout: Layout, group: Group | None) -> Translation | None:
         tracks = layout.find("Track")
@@ -222,9 +224,17 @@ class _Tracks:
         if self._options.ecal_match == "stored":
             rows = self._rows(_STORED_LINK, _CLUSTER[0])
         else:
-            rows = ecal_match.nearest_clusters(
-                helices, self._offsets(_ORIGIN[0]), clusters, self._offsets(_CLUSTER[0])
-            )
+            offsets = self._offsets(_ORIGIN[0]), self._offsets(_CLUSTER[0])
+            rows = ecal_match.nearest_clusters(helices, offsets[0], clusters, offsets[1])
+            matched = np.count_nonzero(rows >= 0)
+            if matched < len(rows) / 2:
+                mirrored = helices._replace(turn=-helices.turn)
+                other = ecal_match.nearest_clusters(mirrored, offsets[0], clusters, offsets[1])
+                if np.count_nonzero(other >= 0) > 2 * matched + 30:
+                    raise InputError(
+                        "the tracks reach the ECal's clusters only in the opposite field; "
+                        f"use --set MiniDst.field={-field}"
+                    )
         return rows, ecal_match.path_lengths(helices, clusters, rows)
 
 

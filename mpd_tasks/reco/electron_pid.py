@@ -56,6 +56,8 @@ class ElectronPID(Estimator):
         tracks = chunk[self.tracks]
         results = self._identify(tracks)
         chunk.count("tracks", len(tracks))
+        for name in filter(tracks.__contains__, ("beta_tof", "e_over_p")):
+            chunk.count(f"tracks with {name}", np.isfinite(tracks[name]).sum())
         chunk.count("tracks selected", results["selected"].sum())
         if unscored := np.isnan(results["score"]).sum():
             chunk.count("tracks without a score", unscored)

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import closing
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -22,7 +21,7 @@ from recochain.models.card import FEWEST_TO_JUDGE, Card, InputField
 from recochain.parameters import parameter
 from recochain.source import Source
 from recochain.training.data import TrainingOptions, read_sample, split_events
-from recochain.training.export import export
+from recochain.training.export import export, model_path
 from recochain.training.loop import Schedule, fit, seeded
 
 _TRACKS = "Track"
@@ -42,7 +41,7 @@ def train_eid(inputs: Any, output: str | os.PathLike[str], **options: Any) -> Ca
 
     The options are `kind`, `epochs`, `seed`, `workers`, `events`, `progress` and `overwrite`.
     """
-    chosen, path = EidOptions(**options), Path(output).expanduser()
+    chosen, path = EidOptions(**options), model_path(output)
     with closing(as_source(inputs)) as source:
         check_output(path, chosen.overwrite, source.paths())
         _require_fields(source)

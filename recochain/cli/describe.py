@@ -57,6 +57,8 @@ def tasks(as_json: AsJson = False) -> None:
 def _print_provenance(record: dict[str, Any]) -> None:
     version = record["versions"]["recochain"]
     print(f"Written {record['created']} by recochain {version} with seed {record['seed']}")
+    if "joined" in record:
+        print(f"It joins {len(record['joined'])} outputs. These are the first one's tasks:")
     for task in record["chain"]:
         values = [*task["parameters"].items(), *task["conditions"].items()]
         shown = ", ".join(f"{key}={value}" for key, value in values if value is not None)

@@ -12,15 +12,16 @@ import typer
 
 import recochain
 from recochain import plugins
-from recochain.cli import describe, run
+from recochain.cli import convert, describe, run
 from recochain.errors import RecochainError, TaskError, one_line
 
 _BUILT_IN: dict[str, Callable[..., None]] = {
     "run": run.run,
+    "convert": convert.convert,
     "inspect": describe.inspect,
     "tasks": describe.tasks,
 }
-_GROUP_HELP = {"train": "Train a model and save it as ONNX."}
+_GROUP_HELP = {"simulate": "Simulate events.", "train": "Train a model and save it as ONNX."}
 
 
 def _show_version(asked: bool) -> None:

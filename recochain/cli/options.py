@@ -31,6 +31,16 @@ Settings = Annotated[
 Geometry = Annotated[str | None, Option(metavar="FILE", help="The detector's TOML file.")]
 Calibration = Annotated[str | None, Option(metavar="FILE|none", help="Channel delays.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
+Frame = Annotated[str | None, Option(metavar="lab|cm", help="For a file that does not say.")]
+BeamEnergy = Annotated[
+    float | None, Option(metavar="GEV", help="Kinetic energy per nucleon on a target at rest.")
+]
+Unit = Annotated[str | None, Option(metavar="GeV|MeV", help="Of a table's momenta and masses.")]
+PerNucleon = Annotated[
+    bool | None, Option("--per-nucleon", help="A table's momenta are per nucleon.")
+]
+Resume = Annotated[bool, Option("--resume", help="Complete an unfinished dataset.")]
+Output = Annotated[str, Option("--output", "-o", help="OUT.root, or DIR/ for a dataset.")]
 Epochs = Annotated[int | None, Option(help="Passes over the data; by default set by its size.")]
 
 
@@ -65,7 +75,7 @@ def source_and_settings(
     """The source, with the `--set` items that name a reader, and the items left for the tasks."""
     from recochain.io.root_source import RootSource
 
-    left = {name: _value(text) for name, text in pairs(settings, "--set").items()}
+    left = values(settings)
     readers = []
     for name, point in plugins.registered("readers").items():
         prefix = name.rpartition(".")[2] + "."
@@ -77,6 +87,10 @@ def source_and_settings(
     mapping = pairs(mappings, "--map")
     source = RootSource(inputs, tree=tree, friends=friends or (), mapping=mapping, readers=readers)
     return source, left
+
+
+def values(settings: list[str] | None) -> dict[str, Any]:
+    return {name: _value(text) for name, text in pairs(settings, "--set").items()}
 
 
 def given(**options: Any) -> dict[str, Any]:

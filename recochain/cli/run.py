@@ -11,7 +11,7 @@ from recochain.cli import options
 def run(
     chain: Annotated[str, Argument(help="cee-digi, cee-reco, mpd-eid, a plugin's, or a .py file.")],
     inputs: options.Inputs,
-    output: Annotated[str, Option("--output", "-o", help="OUT.root, or DIR/ for a dataset.")],
+    output: options.Output,
     model: Annotated[str | None, Option(metavar="FILE", help="The ONNX model.")] = None,
     workers: options.Workers = 1,
     seed: Annotated[int | None, Option(help="Keys the random numbers.")] = None,
@@ -30,6 +30,7 @@ def run(
         bool, Option("--no-check-inputs", help="Accept inputs that look wrong. It is recorded.")
     ] = False,
     overwrite: options.Overwrite = False,
+    resume: options.Resume = False,
 ) -> None:
     """Run a chain of tasks over event files."""
     loaded = plugins.load_chain(chain)
@@ -48,6 +49,7 @@ def run(
         output,
         keep=keep and [name.strip() for names in keep for name in names.split(",")],
         overwrite=overwrite,
+        resume=resume,
         workers=workers,
         chunk=chunk,
         events=options.event_range(events),

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 from recochain.chunk import Chunk
 from recochain.engine.plan import Plan
+from recochain.engine.provenance import describe_outcome, restore_outcome
 from recochain.engine.runner import Runner
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError
-from recochain.io.sinks import Part
+from recochain.io.dataset import Part
 from recochain.source import Source, Span
 
 # A job's results wait in memory unless it writes a part, so this bounds memory.
 _SPANS_PER_JOB = 4
-_PART_EVENTS = 100_000
 
 EventRange = tuple[int | None, int | None]
 
@@ -38,9 +38,13 @@ class Worker:
         chunks = (self._process(span, summary) for span in job.spans)
         if job.part is None:
             return list(chunks), summary
+        if job.part.path.exists():  # from an earlier attempt
+            restore_outcome(summary, job.part.stored_record())
+            return [], summary
         with job.part.open() as writer:
             for chunk in chunks:
                 writer.write(chunk)
+            writer.conclude(describe_outcome(summary), {})
         summary.write_seconds += writer.seconds
         return [], summary
 
@@ -67,13 +71,14 @@ def checked_range(events: EventRange | None, total: int | None) -> tuple[int, in
 def clipped(spans: Iterable[Span], start: int, stop: int | None) -> Iterator[Span]:
     position = 0
     for span in spans:
-        if stop is not None and position >= stop:
-            return
         first = max(start - position, 0)
         last = len(span) if stop is None else min(stop - position, len(span))
         position += len(span)
         if last > first:
             yield replace(span, start=span.start + first, stop=span.start + last)
+        # Before the next span is asked for: a file may be damaged past the range.
+        if stop is not None and position >= stop:
+            return
 
 
 def by_block(spans: Iterable[Span]) -> Iterator[tuple[Span, ...]]:
@@ -88,11 +93,12 @@ def by_block(spans: Iterable[Span]) -> Iterator[tuple[Span, ...]]:
         yield tuple(group)
 
 
-def by_part(spans: Iterable[Span], total: int | None, workers: int) -> Iterator[tuple[Span, ...]]:
-    """Group spans into parts of equal size, and equally many for each worker."""
-    size = float(_PART_EVENTS)
-    if total:
-        size = total / (workers * -(-total // (workers * _PART_EVENTS)))
+def part_size(total: int | None, largest: int, workers: int) -> float:
+    """Events in a part, such that each worker gets equally many equal parts."""
+    return total / (workers * -(-total // (workers * largest))) if total else largest
+
+
+def by_part(spans: Iterable[Span], size: float) -> Iterator[tuple[Span, ...]]:
     group: list[Span] = []
     events, parts = 0, 1
     for span in spans:

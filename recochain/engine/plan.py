@@ -51,7 +51,12 @@ class Plan:
 
 
 def make_plan(
-    tasks: Sequence[BaseTask], source: Source, seed: int, keep: Sequence[str] | None, reuse: bool
+    tasks: Sequence[BaseTask],
+    source: Source,
+    seed: int,
+    keep: Sequence[str],
+    keep_produced: bool,
+    reuse: bool,
 ) -> Plan:
     _check_order(tasks)
     running = _tasks_to_run(tasks, source, reuse)
@@ -82,7 +87,7 @@ def make_plan(
         inputs[EVENT] = replace(header, fields={**header.fields, **asked.fields})
         steps.append(_connected(task.label, task, inputs))
         produced.update(steps[-1].outputs)
-    kept = list(produced) if keep is None else keep
+    kept = [*keep, *(produced if keep_produced else ())]
     for name in kept:
         if name not in produced and source.schema(name) is None:
             raise ConfigurationError(
@@ -94,12 +99,17 @@ def make_plan(
     return Plan(seed, tuple(steps), skipped, read, written)
 
 
+def _created(task: BaseTask) -> set[str]:
+    """The outputs that are new, as opposed to new versions of inputs."""
+    return set(task.outputs()) - (task.inputs().keys() - {EVENT} if task.replaces_input else set())
+
+
 def _check_order(tasks: Sequence[BaseTask]) -> None:
     producer = {EVENT: "the input"}
     for task in tasks:
         if task.outputs() and isinstance(task, Filter | Accumulator):
             raise ConfigurationError(f"{task.label} is a {task.kind}, so it cannot use writes()")
-        for name in task.outputs():
+        for name in _created(task):
             if name in producer:
                 raise ConfigurationError(
                     f"{name} comes from both {producer[name]} and {task.label}; "
@@ -127,7 +137,7 @@ def _tasks_to_run(tasks: Sequence[BaseTask], source: Source, reuse: bool) -> lis
     """Leave out the stages that the input is already past.
 
     A stage whose result the input holds is left out when its own inputs are absent, or when
-    the chain reuses results and no setting of the stage would be lost.
+    the chain reuses results; but never when one of its settings would be lost.
     """
 
     def holds(name: str, need: Need) -> bool:
@@ -151,21 +161,15 @@ def _tasks_to_run(tasks: Sequence[BaseTask], source: Source, reuse: bool) -> lis
             return all(holds(name, need) for need in needs)
         return holds(name, Need()) or any(name in task.inputs() for task in tasks)
 
-    def lost_settings(task: BaseTask) -> list[str]:
+    def has_own_settings(task: BaseTask) -> bool:
         used = [setting for other in running for setting in other.given().items()]
-        names = {attribute for kind in (Need, Schema) for attribute, _ in task.declarations(kind)}
-        lost = [key for key, value in task.given().items() if (key, value) not in used]
-        return sorted(set(lost) - names - {"name"})
+        labels = {"name", *(attribute for attribute, _ in task.declarations(Schema))}
+        return any(key not in labels and (key, v) not in used for key, v in task.given().items())
 
     for task in reversed(tasks):
-        done = task.outputs() and all(map(is_done, task.outputs()))
-        if not done or (can_run[task.label] and (not reuse or lost_settings(task))):
+        done = not task.replaces_input and task.outputs() and all(map(is_done, task.outputs()))
+        if not done or has_own_settings(task) or (can_run[task.label] and not reuse):
             running.insert(0, task)
-        elif lost_settings(task) and running:
-            raise ConfigurationError(
-                f"{task.label} cannot run, as the input is past that stage, so its setting "
-                f"'{lost_settings(task)[0]}' would have no effect; leave the setting out"
-            )
     if not running:
         return list(tasks)
 

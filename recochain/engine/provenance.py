@@ -52,3 +52,13 @@ def describe_run(plan: Plan, source: Source, events: tuple[int, int | None]) -> 
 def describe_outcome(summary: Summary) -> dict[str, Any]:
     counters = {name: report.counters for name, report in summary.tasks.items() if report.counters}
     return jsonable({"cut_flow": summary.cut_flow, "counters": counters})
+
+
+def restore_outcome(summary: Summary, record: dict[str, Any]) -> None:
+    """Fill a summary from what `describe_outcome` stored."""
+    events = summary.events_read = summary.events_resumed = record["cut_flow"]["read"]
+    for name, report in summary.tasks.items():
+        report.events_in = events
+        events = report.events_out = record["cut_flow"].get(name, events)
+        report.counters.update(record["counters"].get(name, {}))
+    summary.events_kept = events

@@ -3,8 +3,10 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from numbers import Number
 from typing import Any
 
+import awkward as ak
 import numpy as np
 
 from recochain.chunk import Chunk
@@ -69,6 +71,7 @@ class Runner:
         """Add a later part of the run to the total."""
         total.events_read += part.events_read
         total.events_kept += part.events_kept
+        total.events_resumed += part.events_resumed
         total.read_seconds += part.read_seconds
         total.write_seconds += part.write_seconds
         for step in self.plan.steps:
@@ -90,7 +93,7 @@ class Runner:
         if isinstance(task, Filter):
             chunk = _filtered(chunk, np.asarray(task.exec(view)))
         elif isinstance(task, Accumulator):
-            _accumulate(task, step.label, summary, task.exec(view))
+            _accumulate(task, step.label, summary, _chunk_result(task, view))
         elif isinstance(task, Task | EventTask):
             results = task.exec(view) if isinstance(task, Task) else _each_event(task, step, view)
             results = _as_declared(results, step)
@@ -109,8 +112,24 @@ def _addressed(step: Step, where: object) -> Iterator[None]:
     except RecochainError as error:
         raise type(error)(f"{step.label} ({where}): {error}") from error
     except Exception as error:
-        detail = "".join(f", {note}" for note in getattr(error, "__notes__", []))
+        detail = "".join(
+            f", {note}" for note in getattr(error, "__notes__", []) if "\n" not in note
+        )
         raise TaskError(f"{step.label} failed ({where}{detail}): {one_line(error)}") from error
+
+
+def _chunk_result(task: Accumulator, chunk: Chunk) -> Any:
+    before = dict(vars(task))
+    result = task.exec(chunk)
+    parts = [result, *result.values()] if isinstance(result, Mapping) else [result]
+    for name, kept in vars(task).items():
+        is_running = not isinstance(kept, Number | str | None) or kept is not before.get(name)
+        if name.startswith("_") and is_running and any(part is kept for part in parts):
+            raise TypeError(
+                f"exec returns self.{name}, which would be counted again with each chunk; "
+                "return a new result for this chunk alone"
+            )
+    return result
 
 
 def _accumulate(task: Accumulator, label: str, summary: Summary, result: Any) -> None:
@@ -152,6 +171,8 @@ def _as_declared(results: Any, step: Step) -> Mapping[str, Any]:
 def _conforming(name: str, result: Any, schema: Schema, n_events: int) -> Collection:
     """A task's output as a collection, once it is shown to be what the task promised."""
     if not isinstance(result, Collection):
+        if isinstance(result, Mapping) and any(hasattr(v, "layout") for v in result.values()):
+            result = ak.zip(result, depth_limit=1)
         is_columns = isinstance(result, Mapping)
         result = Collection(result) if is_columns else Collection.from_awkward(result)
     found = {field: np.dtype((v.dtype, v.shape[1:])) for field, v in result.columns.items()}

@@ -29,6 +29,7 @@ class Summary:
     results: dict[str, Any] = field(default_factory=dict)
     events_read: int = 0
     events_kept: int = 0
+    events_resumed: int = 0
     seconds: float = 0.0
     read_seconds: float = 0.0
     write_seconds: float = 0.0
@@ -61,6 +62,8 @@ class Summary:
             lines += [f"    {what}: {number:,}" for what, number in report.counters.items()]
         if self.skipped:
             lines.append(f"Skipped, as the input is past that stage: {', '.join(self.skipped)}")
+        if self.events_resumed:
+            lines.append(f"{self.events_resumed:,} events were already done")
         lines += [f"Note: {note}" for note in self.notes]
         target = f", written to {self.output}" if self.output else ""
         lines.append(

@@ -11,8 +11,6 @@ from recochain.errors import ConfigurationError
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[str] = ()) -> None:
     """Refuse an output path that would destroy something or that cannot be written."""
-    if "://" in str(path) or path.parts[0].endswith(":"):
-        raise ConfigurationError(f"the output {path} is a URL; write locally, then copy it")
     if path.exists():
         # os.path.exists, since a parameter that is no path may be too long for one.
         if any(os.path.exists(given) and path.samefile(given) for given in inputs):  # noqa: PTH110

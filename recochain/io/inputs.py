@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import fsspec
 from recochain.errors import InputError
 from recochain.io.stored import MANIFEST, load_record
 
-_LIST_SUFFIXES = (".list", ".lst", ".txt")
+_LIST_SUFFIXES = (".list", ".lst")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Input:
 
     file: Any
     tree: str | None = None
+    listed_in: str | None = None
 
     @property
     def name(self) -> str:
@@ -39,6 +40,10 @@ def expand(given: Any, tree: str | None = None) -> list[Input]:
     if not hasattr(given, "__iter__"):
         raise InputError(f"{given!r} is not a file; give paths, globs or a Source")
     return [found for item in given for found in expand(item, tree)]
+
+
+def paths_of(inputs: list[Input]) -> list[str]:
+    return [path for given in inputs for path in (given.name, given.listed_in) if path]
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -83,9 +88,11 @@ def _listed(path: Path, tree: str | None) -> list[Input]:
             continue
         where = f"{path}, read as a list of files, line {number}"
         if entry.lower().endswith(_LIST_SUFFIXES) or not entry.isprintable() or len(entry) > 255:
-            raise InputError(f"{where}: this is not the path of a ROOT file; give one per line")
+            raise InputError(f"{where}: this is not the path of a file; give one per line")
         try:
             found += _expand_path(entry, tree)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-    return found
+    if not found:
+        raise InputError(f"the list {path} names no file; fill it or leave it out")
+    return [replace(given, listed_in=str(path)) for given in found]

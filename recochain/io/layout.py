@@ -9,6 +9,7 @@ from typing import Any
 import uproot
 
 from recochain.io.leaves import Leaf, NTupleLeaf, TreeLeaf, branch_form, members
+from recochain.schema import EVENT, EVENT_FIELDS
 
 _COLLECTION_TYPES = (3, 4)  # TBranchElement::fType of a split TClonesArray, and of a std::vector
 _BOOKKEEPING = ("fUniqueID", "fBits")
@@ -49,6 +50,15 @@ class Layout:
         if found is None and (leaf := self.leaf(name)) and leaf.type:
             return Group(name, leaf.type.jagged, {name.rpartition(".")[2]: leaf})
         return found
+
+    @property
+    def has_our_header(self) -> bool:
+        """True for recochain's files, and for skims of them, which have lost the record."""
+        header = self.groups.get(EVENT)
+        if header is None or header.jagged or not header.readable.keys() >= EVENT_FIELDS.keys():
+            return False
+        uid = header.readable["uid"].type
+        return uid is not None and uid.dtype == EVENT_FIELDS["uid"]
 
     def leaf(self, path: str) -> Leaf | None:
         return self._by_path.get(path)
@@ -177,6 +187,8 @@ def _add_top_level(
         counter = counters.get(name)
         if owner := max((key for key in stored if name.startswith(f"{key}_")), key=len, default=""):
             key, member = owner, name.removeprefix(f"{owner}_")
+        elif member and prefix[:1].isupper() and prefix in shared_prefixes:
+            key = prefix
         elif counter in shared_counters and counter != f"n{prefix}":
             key, member = counter, name
         elif member and (prefix[:1].isupper() or (jagged and prefix in shared_prefixes)):
@@ -187,6 +199,9 @@ def _add_top_level(
         group.leaves.setdefault(member, leaf)
         if owner:
             group.tags, group.ours = stored[owner]["tags"], True
+    if not stored and layout.has_our_header:
+        for group in layout.groups.values():
+            group.tags = {"skimmed": True}
 
 
 def _repeated(names: Iterable[str]) -> set[str]:

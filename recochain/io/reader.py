@@ -144,7 +144,8 @@ class Spelling(Reader):
         if group is None:
             return None
         translation = Translation.of(group)
-        translation.per_event = False
+        if translation.per_event:
+            translation.per_event, translation.tags = False, {**group.tags, "one_row_each": True}
         matched = self.match(group)
         if not group.ours:
             renamed = {

@@ -1,22 +1,21 @@
 """Events from ROOT files."""
 
-import hashlib
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from recochain.chunk import Chunk
 from recochain.errors import ConfigurationError, InputError, choices
-from recochain.io.inputs import Input, expand
+from recochain.io.friends import Piece, friend_layout, pair_up
+from recochain.io.inputs import expand, paths_of
 from recochain.io.reader import Block, Reader
 from recochain.io.translator import Translator
 from recochain.io.tree_file import TreeFile, reading
-from recochain.schema import EVENT, Schema, Schemas
+from recochain.schema import Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span
 
 # Large enough to hide the cost of a chunk, small enough to stay in the processor's cache.
@@ -37,7 +36,7 @@ class RootSource(Source):
     """TTrees or RNTuples, one after another.
 
     `files` and `friends` are paths, globs, URLs, datasets, `.list` files or lists of these.
-    Friends join by entry number, one friend for each input file in turn. `mapping` has
+    Friends join by entry number. `mapping` has
     `{"Collection": "branch"}` and `{"Collection.field": "leaf"}` items. `readers` are readers
     with options other than their defaults.
     """
@@ -55,11 +54,6 @@ class RootSource(Source):
         self.mapping, self.readers = dict(mapping or {}), tuple(readers)
         if not self.inputs:
             raise InputError("there are no input files; name at least one")
-        if len(self.friends) % len(self.inputs):
-            raise InputError(
-                f"{len(self.inputs)} input files have {len(self.friends)} friends; "
-                "give one friend for each input file, in the same order"
-            )
         self._surveyed: list[_Surveyed] = []
         self._used_readers: list[Reader] = []
         self._open: tuple[int, list[TreeFile], Translator] | None = None
@@ -79,8 +73,6 @@ class RootSource(Source):
             with reading(given.name):
                 self._require(translator, wanted)
                 self._surveyed.append(_survey(files, translator, wanted))
-                for friend in files[1:]:
-                    _require_same_events(files[0], friend)
             # A flat tree has a row per entry, so its sample needs more entries.
             is_flat = self._surveyed[-1].chunk_events > _CHUNK_EVENTS
             size = 32 * SAMPLE_EVENTS if is_flat else SAMPLE_EVENTS
@@ -117,7 +109,7 @@ class RootSource(Source):
         }
 
     def paths(self) -> list[str]:
-        return [given.name for given in (*self.inputs, *self.friends)]
+        return paths_of([*self.inputs, *self.friends])
 
     def notes(self) -> list[str]:
         identities = Counter((file.record["uuid"], file.record["tree"]) for file in self._surveyed)
@@ -132,21 +124,19 @@ class RootSource(Source):
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_open": None}
 
+    @cached_property
+    def _friend_pieces(self) -> list[list[list[Piece]]]:
+        return pair_up(self.inputs, self.friends)
+
     def _opened(self, index: int) -> tuple[list[TreeFile], Translator]:
         if self._open is None or self._open[0] != index:
             self.close()
-            given: list[Input] = [self.inputs[index], *self.friends[index :: len(self.inputs)]]
-            main, *friends = files = [TreeFile(each) for each in given]
-            layout = main.layout
-            for friend in friends:
-                if friend.n_events != main.n_events:
-                    raise InputError(
-                        f"the friend {friend.name} has {friend.n_events} events and {main.name} "
-                        f"has {main.n_events}; a friend must hold the same events"
-                    )
-                layout = layout.joined(friend.layout)
-            identity = _identity(main)
-            translator = Translator(main.name, layout, identity, self.mapping, self.readers)
+            main = TreeFile(self.inputs[index])
+            files, layout = [main], main.layout
+            for pieces in self._friend_pieces[index]:
+                opened = [TreeFile(piece.file) for piece in pieces]
+                files, layout = files + opened, layout.joined(friend_layout(main, opened, pieces))
+            translator = Translator(main.name, layout, main.identity, self.mapping, self.readers)
             self._open = index, files, translator
         return self._open[1:]
 
@@ -191,10 +181,6 @@ def as_source(inputs: Any) -> Source:
     return inputs if isinstance(inputs, Source) else RootSource(inputs)
 
 
-def _identity(file: TreeFile) -> str:
-    return f"{file.uuid}/{file.tree_name.partition(';')[0].strip('/')}"
-
-
 def _survey(files: list[TreeFile], translator: Translator, wanted: Schemas) -> _Surveyed:
     main, *friends = files
     sizes = {
@@ -214,14 +200,10 @@ def _survey(files: list[TreeFile], translator: Translator, wanted: Schemas) -> _
 
 def _describe(file: TreeFile) -> dict[str, Any]:
     record = {"path": file.name, "tree": file.tree_name, "uuid": file.uuid, "events": file.n_events}
-    record["branches"] = _branches_hash(file)
+    record["collections"] = list(file.layout.groups)
     if file.record:
         record["made_by"] = {key: file.record[key] for key in ("created", "seed", "chain")}
     return record
-
-
-def _branches_hash(file: TreeFile) -> str:
-    return hashlib.sha256(" ".join(sorted(file.layout.groups)).encode()).hexdigest()[:16]
 
 
 def _cuts_along(edges: Sequence[int], size: int) -> list[int]:
@@ -234,26 +216,3 @@ def _cuts_along(edges: Sequence[int], size: int) -> list[int]:
         is_near = nearest > cuts[-1] and abs(nearest - target) <= 2 * size // 3
         cuts.append(nearest if is_near else target)
     return cuts
-
-
-def _require_same_events(main: TreeFile, friend: TreeFile) -> None:
-    """Where uids show that a friend holds other events, equal lengths are not enough."""
-
-    def first_uids(file: TreeFile) -> np.ndarray:
-        header = Translator(file.name, file.layout, _identity(file), {}, ()).get(EVENT)
-        assert header is not None
-        return header.columns["uid"].read(Block(0, min(file.n_events, SAMPLE_EVENTS)))
-
-    if not main.record and not friend.record:
-        return
-    # Ours may stem from a third file of the same foreign job, and then has other uids. It is
-    # told by the branches: a file like the one it stems from has to be that very file.
-    ours, other = (main, friend) if main.record else (friend, main)
-    assert ours.record is not None
-    kinds = [source.get("branches") for source in ours.record["inputs"]]
-    comparable = other.record is not None or _branches_hash(other) in kinds
-    if comparable and not np.array_equal(first_uids(main), first_uids(friend)):
-        raise InputError(
-            f"the friend {friend.name} holds other events than {main.name}; "
-            "give the friends in the order of the inputs"
-        )

@@ -89,10 +89,10 @@ class Translator:
         if not columns and (translated := self._from_readers(EVENT, None)):
             columns = translated.columns
         scalars = self.layout.loose[0].readable
-        for name in ("run", "number", "t0", "b"):
+        for name in ("run", "number", "t0", "b", "beam_energy"):
             if name in scalars:
                 columns.setdefault(name, Column.of(scalars[name]))
-        if not (own and own.ours):
+        if not (self.layout.has_our_header and own is self.layout.find(EVENT)):
             # Other programs' numbers repeat across files, so they cannot tell events apart.
             columns.pop("uid", None)
             columns.pop("entry", None)

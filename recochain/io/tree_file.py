@@ -27,7 +27,10 @@ def reading(what: object) -> Iterator[None]:
         raise
     except Exception as error:
         if "not a ROOT file" in str(error):
-            raise InputError(f"{what} is not a ROOT file; check the path") from error
+            raise InputError(
+                f"{what} is not a ROOT file; check the path (a list of files ends in .list, and "
+                "a generator's text goes through `recochain convert`)"
+            ) from error
         raise InputError(
             f"{what} cannot be read: it is truncated, damaged or not a ROOT file "
             f"({one_line(error)}); copy or write it again"
@@ -53,6 +56,13 @@ class TreeFile:
         if isinstance(self._directory.file.file_path, str):
             self._directory.close()
 
+    def raw_object(self, name: str) -> bytes | None:
+        """The bytes of an object that uproot cannot read."""
+        if name not in self._directory:
+            return None
+        with reading(self.name):
+            return bytes(self._directory.key(name).get_uncompressed_chunk_cursor()[0].raw_data)
+
     def _load(self, tree: str | None) -> None:
         file = self._directory.file
         if (file.source.num_bytes or file.fEND) < file.fEND:  # an open stream has no size
@@ -64,6 +74,7 @@ class TreeFile:
         self.tree = self._directory[self.tree_name]
         self.n_events = int(self.tree.num_entries)
         self.uuid = str(file.uuid)
+        self.identity = f"{self.uuid}/{self.tree_name.partition(';')[0].strip('/')}"
         self.record = self._read_record()
         self.layout = layout_of(self.tree, self.record["collections"] if self.record else {})
 
@@ -81,7 +92,9 @@ class TreeFile:
                 "check that the job which wrote it finished"
             )
         if len(trees) > 1:
-            raise InputError(f"{self.name} has several trees ({listing(trees)}); pick with --tree")
+            raise InputError(
+                f"{self.name} has several trees ({listing(trees)}); pick with --tree or FILE:TREE"
+            )
         return trees[0]
 
     def _read_record(self) -> dict[str, Any] | None:
@@ -93,4 +106,12 @@ class TreeFile:
                 f"{self.name} joins outputs that differ in fields, geometry or calibration; "
                 "run on the separate files"
             )
+        if len(records) > 1:
+            inputs = [source for record in records for source in record["inputs"]]
+            return records[0] | {
+                "inputs": inputs,
+                "cut_flow": None,
+                "counters": None,
+                "joined": records,
+            }
         return records[0] if records else None

@@ -18,6 +18,9 @@ from recochain.io.results import store_results
 from recochain.io.stored import RECORD_KEY, TREE, dump_record
 from recochain.schema import Schemas
 
+_BASKETS_BYTES = 3 * 2**20
+_MOST_WAITING = 1000
+
 
 def branch_name(name: str) -> str:
     """In a ROOT expression, any other character would be an operator."""
@@ -25,10 +28,11 @@ def branch_name(name: str) -> str:
 
 
 def describe_collections(schemas: Schemas) -> dict[str, Any]:
-    branches = [f"{name}_{key}" for name, schema in schemas.items() for key in schema.fields]
-    for branch, times in Counter(map(branch_name, branches)).items():
+    names = [*schemas, *(f"n{name}" for name, schema in schemas.items() if not schema.per_event)]
+    names += [f"{name}_{key}" for name, schema in schemas.items() for key in schema.fields]
+    for name, times in Counter(map(branch_name, names)).items():
         if times > 1:
-            raise ConfigurationError(f"two fields would share the branch {branch}; rename one")
+            raise ConfigurationError(f"two outputs would be written as {name}; rename one")
     return {
         branch_name(name): {"fields": list(map(branch_name, schema.fields)), "tags": schema.tags}
         for name, schema in schemas.items()
@@ -40,6 +44,8 @@ class TreeWriter:
         self.seconds = 0.0
         self.outcome: dict[str, Any] = {}
         self._file = file
+        self._waiting: list[Chunk] = []
+        self._waiting_bytes = 0
         # mktree, since plain assignment would write an RNTuple.
         self._tree = file.mktree(
             TREE,
@@ -52,10 +58,19 @@ class TreeWriter:
         )
 
     def write(self, chunk: Chunk) -> None:
+        """Small chunks wait for more, since each write makes baskets and small ones read slowly."""
+        self._waiting.append(chunk)
+        columns = (v for rows in chunk.collections.values() for v in rows.columns.values())
+        self._waiting_bytes += sum(values.nbytes for values in columns)
+        if self._waiting_bytes >= _BASKETS_BYTES or len(self._waiting) >= _MOST_WAITING:
+            self.flush()
+
+    def flush(self) -> None:
         started = time.perf_counter()
-        if len(chunk):
+        if self._waiting and len(chunk := Chunk.concatenate(self._waiting)):
             arrays = {branch_name(n): rows.to_awkward() for n, rows in chunk.collections.items()}
             self._tree.extend(arrays)
+        self._waiting, self._waiting_bytes = [], 0
         self.seconds += time.perf_counter() - started
 
     def conclude(self, outcome: dict[str, Any], results: Mapping[str, Any]) -> None:
@@ -74,6 +89,7 @@ def tree_file(
     ):
         writer = TreeWriter(file, schemas)
         yield writer
+        writer.flush()
         started = time.perf_counter()
         file[RECORD_KEY] = dump_record(record | writer.outcome | {"collections": collections})
     writer.seconds += time.perf_counter() - started

@@ -11,10 +11,12 @@ CARD_KEY = "recochain.card"
 FORMAT = 1
 # Fewer values than this say too little about their unit.
 FEWEST_TO_JUDGE = 30
+_FEWEST_REPEATS = 3
 
 
 class InputField(BaseModel):
-    """`low` and `high` enclose 99.8% of the training values."""
+    """`low` and `high` enclose 99.8% of the training values, and `spread` is the width of the
+    middle half."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -22,14 +24,19 @@ class InputField(BaseModel):
     low: float
     median: float
     high: float
+    smallest: float
+    largest: float
+    spread: float
 
     @classmethod
     def of(cls, values: np.ndarray, unit: str) -> "InputField":
-        low, median, high = np.quantile(values[np.isfinite(values)], [0.001, 0.5, 0.999])
-        return cls(unit=unit, low=low, median=median, high=high)
+        shares = {"smallest": 0, "low": 0.001, "median": 0.5, "high": 0.999, "largest": 1}
+        measured = values[np.isfinite(values)]
+        found = dict(zip(shares, np.quantile(measured, list(shares.values())), strict=True))
+        return cls(unit=unit, spread=spread_of(measured), **found)
 
     def check(self, name: str, values: np.ndarray) -> None:
-        """Refuse values of which most lie outside all that the model has seen."""
+        """Refuse values in another unit, and a number that stands in for a missing value."""
         measured = values[np.isfinite(values)]
         margin = 0.1 * (self.high - self.low)
         # A quantity that is always positive may span decades, so its lower margin is a ratio.
@@ -40,6 +47,17 @@ class InputField(BaseModel):
                 f"{name} has the median {np.median(measured):.4g}, but the model was trained on "
                 f"{self.low:.4g} to {self.high:.4g} {self.unit}".strip(),
                 "convert it to that unit, or train on data like yours",
+            )
+        never_seen = outside & ((measured < self.smallest) | (measured > self.largest))
+        distinct, times = np.unique(measured[never_seen], return_counts=True)
+        # Small whole numbers, such as hit counts, repeat by nature.
+        is_count = self.median >= 1 and all(v == round(v) for v in (self.median, self.spread * 4))
+        times[is_count & (distinct > 0) & (distinct < 10 * self.largest)] = 0
+        if len(times) and times.max() >= max(_FEWEST_REPEATS, 0.001 * len(measured)):
+            raise refusal(
+                f"{name} is {distinct[times.argmax()]:g} in {times.max():,} rows, which looks like "
+                "a mark for a missing value",
+                "replace it with NaN",
             )
 
 
@@ -56,6 +74,10 @@ class Card(BaseModel):
     training: dict[str, Any]
     metrics: dict[str, Any]
     details: dict[str, Any] = {}
+
+
+def spread_of(values: np.ndarray) -> float:
+    return float(np.ptp(np.nanquantile(values, [0.25, 0.75])))
 
 
 def refusal(cause: str, remedy: str) -> InputError:

@@ -22,7 +22,7 @@ def as_collection(data: Any, names: Sequence[str]) -> Collection:
         if any(map(_is_nested, columns.values())):
             rows = _from_nested(columns)
         else:
-            rows = Collection({name: np.atleast_1d(values) for name, values in columns.items()})
+            rows = Collection({name: _flat(values) for name, values in columns.items()})
     except ValueError as error:
         raise InputError(f"the columns do not form a table: {error}") from error
     for name, values in rows.columns.items():
@@ -49,6 +49,11 @@ def column_names(data: Any) -> list[str]:
     if not names:
         raise InputError(f"a {type(data).__name__} has no column names; give a dict of arrays")
     return list(names)
+
+
+def _flat(values: Any) -> np.ndarray:
+    """A masked value is a missing one."""
+    return np.atleast_1d(values.astype(float).filled(np.nan) if np.ma.is_masked(values) else values)
 
 
 def _is_nested(values: Any) -> bool:

@@ -76,8 +76,9 @@ class Wall(Description):
 
     @cached_property
     def hash(self) -> str:
-        """Depends on where the strips are, and not on how the file says so."""
+        """Depends on the strips' places and properties, and not on how the file says so."""
         shape = [*self.target, self.strip.direction == "x", self.strip.sensitive_width]
+        shape.append(self.strip.signal_speed)
         micrometres = np.round(np.concatenate([shape, *self.strips]) * 1e4).astype("<i8")
         return hashlib.sha256(micrometres.tobytes()).hexdigest()[:16]
 

@@ -1,6 +1,7 @@
 """Saves a trained network as one ONNX file, once it is shown to give the same answers."""
 
 import logging
+import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,12 +10,18 @@ import numpy as np
 import onnx
 import torch
 
-from recochain.errors import TaskError
+from recochain.errors import ConfigurationError, TaskError
 from recochain.io.atomic import published
 from recochain.models.card import CARD_KEY, Card
 from recochain.models.model import open_session
 
 _OPSET = 18
+
+
+def model_path(output: str | os.PathLike[str]) -> Path:
+    if Path(output).suffix.lower() != ".onnx":
+        raise ConfigurationError(f"the model {output} must be a file that ends in .onnx")
+    return Path(output).expanduser()
 
 
 def export(

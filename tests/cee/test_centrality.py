@@ -105,7 +105,7 @@ def test_cee_reco_starts_where_the_file_lets_it(cli, refused, b_model):
         *("run", "cee-reco", "hits.root", "--model", b_model, "-o", "c.root"),
         *("--set", "Digitizer.efficiency=0.5"),
     )
-    assert "would have no effect" in message
+    assert "Digitizer needs ETofPoint" in message
 
 
 def test_a_setting_makes_its_stage_and_the_later_ones_run_again(cli, b_model):
@@ -129,7 +129,7 @@ def test_real_data_runs_with_its_calibration(cli, b_model):
     [
         (PAR, lambda time: time, "not calibrated"),
         (PAR, lambda time: time - 2.5, "not calibrated"),
-        ("none", lambda time: time * 1000, "median"),
+        ("none", lambda time: time * 1000, "times in ns"),
         ("none", lambda time: time * 1e-9, "median"),
         ("none", lambda time: time + 1, "after light"),
         ("none", lambda time: time - 1, "after light"),
@@ -203,3 +203,44 @@ def test_unusable_training_input_is_refused(refused):
     assert "more than once" in train(SPLIT, SPLIT)
     assert "no events" in train(EMPTY)
     assert "'bdb' or 'flat'" in train(SPLIT, "--prior", "uniform")
+
+
+def test_many_events_in_one_flat_table_are_not_one_event(refused, b_model, unseen):
+    hits, estimator = unseen["ETofHit"].slice(0, 20), CentralityEstimator(model=b_model)
+    places = {name: hits[name] for name in ("time", "x", "y")}
+    for table in (
+        hits.columns,
+        places | {"event": hits.event_index},
+        ak.to_dataframe(hits.to_awkward()[["time", "x", "y"]]),
+    ):
+        with pytest.raises(InputError, match="several events"):
+            estimator.predict(table)
+    assert np.isnan(estimator.predict(places)["b"])
+    flat = write_tree("flat.root", hits.columns)
+    assert "one row" in refused("run", "cee-reco", flat, "--model", b_model, "-o", "out.root")
+
+
+def test_positions_in_metres_are_refused(b_model, unseen):
+    hits = unseen["ETofHit"].to_awkward()
+    with pytest.raises(InputError, match="positions in cm"):
+        CentralityEstimator(model=b_model).predict(
+            {"time": hits["time"], "x": hits.x / 100, "y": hits.y / 100}
+        )
+
+
+def test_a_skim_without_the_record_keeps_its_uids_and_its_guards(cli, refused, b_model):
+    def skim(name, collection, tasks):
+        events = collect(tasks, UU)
+        header = {f"Event_{key}": values for key, values in events["Event"].columns.items()}
+        rows = events[collection].to_awkward()
+        return write_tree(name, header | {collection: {key: rows[key] for key in rows.fields}})
+
+    command = ("run", "cee-reco", "--model", b_model, "-o", "out.root")
+    assert "merging" in refused(
+        *command, skim("hits.root", "ETofHit", [Digitizer(), HitBuilder(merge=True)])
+    )
+    assert "--calibration simulated" in refused(
+        *command, skim("digis.root", "ETofDigi", [Digitizer()])
+    )
+    cli(*command, "digis.root", "--calibration", "simulated")
+    assert branches("out.root")["Event_uid"].tolist() == collect([], UU)["Event"]["uid"].tolist()

@@ -130,3 +130,8 @@ def test_a_parameter_file_supplies_what_was_not_given():
     assert np.bincount(strips)[:4] / N == pytest.approx([0, 0.6, 0.3, 0.1], abs=0.015)
     used = recochain.inspect("o.root")["provenance"]["chain"][0]["conditions"]["response"]
     assert used["cluster_sizes"] == [0.6, 0.3, 0.1]
+
+
+def test_times_on_an_absolute_clock_are_refused():
+    with pytest.raises(InputError, match="since the collision"):
+        Chain([Digitizer()]).run(one_point_each("in.root", 5, time=2e8))

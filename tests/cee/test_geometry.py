@@ -38,7 +38,7 @@ def test_the_hash_follows_positions_and_not_wording():
     Path("moved.toml").write_text(ETOF.replace("265.0", "265.1", 1))
     assert load_wall("renamed.toml").hash == load_wall().hash != load_wall("moved.toml").hash
     # Stored files and models carry this value.
-    assert load_wall().hash == "41d1efa6ddf6b45c"
+    assert load_wall().hash == "85f415582ea16ddd"
 
 
 def test_another_wall_with_upright_strips_gaps_and_layers():
@@ -60,8 +60,9 @@ def test_another_wall_with_upright_strips_gaps_and_layers():
     )
 
 
-def test_digis_of_another_geometry_are_refused():
-    Path("moved.toml").write_text(ETOF.replace("265.0", "270.0"))
+@pytest.mark.parametrize("change", [("265.0", "270.0"), ("speed = 16.0", "speed = 19.0")])
+def test_digis_of_another_geometry_are_refused(change):
+    Path("moved.toml").write_text(ETOF.replace(*change))
     Chain([Digitizer(geometry="moved.toml")]).run(SPLIT, "digi.root")
     with pytest.raises(InputError, match="--geometry"):
         Chain([HitBuilder()]).run("digi.root")

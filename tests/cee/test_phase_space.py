@@ -7,7 +7,7 @@ from recochain.nuclei import mass_and_charge
 from support import UU, collect, write_tree
 
 PROTON, URANIUM = 0.938272, 221.69587
-BEAM_RAPIDITY = 0.9950
+BEAM_RAPIDITY = 0.9915
 
 
 def images(particles, header=None, **options):

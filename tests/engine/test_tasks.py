@@ -189,7 +189,7 @@ def test_a_failure_has_an_address(workers, output):
     with pytest.raises(TaskError, match=address) as caught:
         Chain([Fails()]).run(SPLIT, output, chunk=50, workers=workers)
     assert "oops" in str(caught.value.__cause__)
-    assert not list(Path().iterdir())
+    assert not [*Path().glob("*out.root*"), *Path().glob("out/manifest.json")]
 
 
 def test_a_dead_worker_is_reported():
@@ -235,3 +235,74 @@ def test_tasks_pickle_as_their_parameters():
     assert copy.given() == {"efficiency": 0.5}
     assert len(pickle.dumps(task)) < 1000
     assert len(collect([copy], SPLIT)["ETofDigi"]) == len(collect([task], SPLIT)["ETofDigi"])
+
+
+def test_state_that_copies_would_lose_is_refused():
+    with pytest.raises(ConfigurationError, match="cannot have an __init__"):
+
+        class WithInit(Busy):
+            def __init__(self, cut):
+                self._cut = cut
+
+    with pytest.raises(ConfigurationError, match="needs a type"):
+
+        class Untyped(Busy):
+            hits = reads("ETofHit")
+
+    with pytest.raises(ConfigurationError, match="_total"):
+        Busy().total = 0
+    with pytest.raises(ConfigurationError, match="flaot32"):
+        writes("Out", x="flaot32")
+
+
+def accumulating(body):
+    class Own(Accumulator):
+        def init(self, run):
+            self._counts, self._total = np.zeros(3), 0
+
+        def exec(self, chunk):
+            return body(self, chunk)
+
+    return Chain([Own()])
+
+
+def _running_total(task, chunk):
+    task._total += len(chunk)
+    return task._total
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (lambda task, chunk: np.histogram(chunk["Event"]["b"]), "tuples"),
+        (lambda task, chunk: {"counts": task._counts}, "counted again"),
+        (_running_total, "counted again"),
+    ],
+)
+def test_results_that_would_add_up_wrongly_are_refused(body, message):
+    with pytest.raises(TaskError, match=message):
+        accumulating(body).run(SPLIT, chunk=50)
+
+
+def test_unusual_results_are_stored_whole():
+    def body(task, chunk):
+        four = hist.Hist(*[hist.axis.Regular(1, 0, 20)] * 4).fill(*[chunk["Event"]["b"]] * 4)
+        return {"ints": hist.Hist.new.Reg(1, 0, 20).Int64().fill(chunk["Event"]["b"]), "four": four}
+
+    accumulating(body).run(SPLIT, "out.root", chunk=50)
+    assert uproot.open("out.root")["results/Own/ints"].values().tolist() == [200]
+    stored = recochain.inspect("out.root")["provenance"]["results"]["Own"]
+    assert stored["four"]["values"] == [[[[200]]]]
+
+
+def test_a_nested_chain_brings_its_reuse_and_keep():
+    Chain([Digitizer()]).run(SPLIT, "in.root", keep=["ETofPoint", "ETofDigi"])
+    inner = Chain([Digitizer(), HitBuilder()], reuse=True, keep=["ETofDigi"])
+    assert Chain([inner, Late()]).run("in.root", "out.root").skipped == ("Digitizer",)
+    assert {"ETofDigi_time", "ETofHit_x", "Late_time"} < set(branches("out.root").fields)
+
+
+def test_a_misspelt_input_is_not_taken_for_a_stage_that_is_done():
+    Chain([Digitizer(), HitBuilder()]).run(SPLIT, "in.root")
+    with pytest.raises(InputError, match="needs ETofDigis"):
+        Chain([HitBuilder(digis="ETofDigis"), Diary()]).run("in.root")

@@ -204,3 +204,28 @@ def test_public_values(public):
     assert both["FairTestDetectorDigi"]["fTimeStamp"][0] == pytest.approx(3.6981678)
     assert both["FairTestDetectorHit"].counts[0] == 32
     assert both["Event"]["run"][0] > 0
+
+
+def test_a_dataset_and_its_origin_are_friends_however_it_is_divided():
+    Chain([Digitizer()]).run([SPLIT, UU], "parts/", workers=3, chunk=150)
+    both = ["ETofPoint", "ETofDigi"]
+    expected = collect([Digitizer()], [SPLIT, UU], keep=both)
+    Chain(keep=["ETofPoint"]).run([SPLIT, UU], "points.root")
+    for source in (
+        RootSource([SPLIT, UU], friends="parts"),
+        RootSource("parts", friends="points.root"),
+    ):
+        found = collect([], source, keep=both, chunk=333)
+        for name in both:
+            assert found[name].offsets.tolist() == expected[name].offsets.tolist()
+            assert found[name]["time"].tolist() == expected[name]["time"].tolist()
+    with pytest.raises(InputError, match="other events"):
+        Chain().run(RootSource([UU, SPLIT], friends="parts"))
+
+
+def test_a_prefix_makes_a_collection_whatever_its_counter_is_called():
+    rows = ak.zip({name: POINTS[name] for name in ("x", "y", "z", "time")})
+    with uproot.recreate("in.root") as file:
+        file.mktree("t", {"ETofPoint": rows.type.content}, counter_name=lambda name: "n")
+        file["t"].extend({"ETofPoint": rows})
+    assert collect([Digitizer(efficiency=1)], "in.root")["ETofDigi"].counts[0] >= 2

@@ -70,15 +70,15 @@ def test_a_dataset_is_valid_input_once_its_manifest_exists():
 @pytest.mark.parametrize("output", ["out.root", "out/"])
 def test_an_output_is_replaced_only_on_request_and_only_by_a_finished_one(output):
     digi().run(SPLIT, output, workers=2, chunk=20)
-    first, files = branches(output), set(Path().rglob("*"))
+    first = branches(output)
     with pytest.raises(ConfigurationError, match="exists"):
         digi(seed=1).run(SPLIT, output)
     with pytest.raises(TaskError):
         digi(seed=1).add_task(Fails()).run(SPLIT, output, overwrite=True, workers=2, chunk=20)
-    assert set(Path().rglob("*")) == files
     assert_same(branches(output), first)
     digi(seed=1).run(SPLIT, output, overwrite=True, events=(0, 50))
     assert len(branches(output)) == 50
+    assert len(list(Path().rglob("*.root*"))) == 1
 
 
 def test_a_folder_of_other_files_is_never_a_dataset():
@@ -157,3 +157,33 @@ def test_real_root_reads_every_output(cli, b_model, e_model):
         expected = {n: np.nansum(ak.ravel(ours[n]).to_numpy(), dtype=float) for n in ours.fields}
         expected |= {"entries": len(ours), "frame": len(ours), "record": 1}
         assert found == pytest.approx(expected, rel=1e-9)
+
+
+class FailsOnce(Task):
+    def exec(self, chunk):
+        Path(f"seen-{chunk['Event']['entry'][0]}").touch()
+        if chunk["Event"]["entry"][0] == 120 and not Path("mended").exists():
+            raise RuntimeError
+
+
+def test_resume_does_only_what_is_missing(monkeypatch):
+    monkeypatch.setattr(recochain.RootSource, "part_events", 40)
+    chain = digi(seed=3).add_task(FailsOnce())
+    with pytest.raises(TaskError):
+        chain.run(SPLIT, "parts/", chunk=20)
+    with pytest.raises(ConfigurationError, match="complete it with --resume"):
+        chain.run(SPLIT, "parts/")
+    with pytest.raises(ConfigurationError, match="difference in seed"):
+        digi(seed=4).add_task(FailsOnce()).run(SPLIT, "parts/", resume=True)
+    Path("mended").touch()
+    for seen in Path().glob("seen-*"):
+        seen.unlink()
+    resumed = chain.run(SPLIT, "parts/", resume=True, workers=2)
+    assert {path.name for path in Path().glob("seen-*")} == {
+        f"seen-{n}" for n in range(120, 200, 20)
+    }
+    unbroken = chain.run(SPLIT, "whole.root")
+    assert_same(branches("parts"), branches("whole.root"))
+    assert (resumed.events_resumed, resumed.events_kept) == (120, 200)
+    assert resumed.tasks["Digitizer"].counters == unbroken.tasks["Digitizer"].counters
+    assert chain.run(SPLIT, "parts/", resume=True).events_resumed == 200

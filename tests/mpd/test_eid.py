@@ -122,3 +122,14 @@ def test_auc_counts_ties_as_half():
     pdg = rng.choice([11, 211], 500)
     score = np.round(rng.normal(pdg == 11))
     assert area_under_curve(score, pdg == 11, pdg != 11) == pytest.approx(auc(score, pdg))
+
+
+@pytest.mark.parametrize(("name", "mark"), [("beta_tof", 0), ("e_over_p", -1), ("dca_x", -999)])
+def test_a_number_that_marks_missing_values_is_refused_and_a_mask_is_honoured(
+    e_model, table, name, mark
+):
+    pid, marked = ElectronPID(model=e_model), table.fillna({name: mark})
+    with pytest.raises(InputError, match=f"{name} is {mark} in"):
+        pid.predict(marked)
+    masked = dict(marked) | {name: np.ma.masked_equal(marked[name].to_numpy(), mark)}
+    np.testing.assert_array_equal(pid.predict(masked)["score"], pid.predict(table)["score"])

@@ -4,7 +4,7 @@ import pytest
 import uproot
 
 from mpd_tasks import MiniDst
-from recochain import RootSource
+from recochain import ConfigurationError, InputError, RootSource
 from support import DATA, MINIDST, collect, write_tree
 
 
@@ -65,7 +65,10 @@ def test_electrons_reach_the_ecal_at_the_speed_of_light_with_all_their_energy():
 def test_geometric_matching_finds_the_true_clusters_and_depends_on_the_field():
     stored = read(ecal_match="stored")["Track"]["e_over_p"]
     assert np.mean((read()["Track"]["e_over_p"] == stored)[stored > 0]) > 0.96
-    assert np.mean((read(field=-0.5)["Track"]["e_over_p"] == stored)[stored > 0]) < 0.05
+    with pytest.raises(InputError, match="opposite field"):
+        read(field=-0.5)
+    with pytest.raises(ConfigurationError, match="field=5"):
+        read(field=5)
 
 
 def test_real_data_without_truth_or_stored_links_gets_the_same_ecal_values():

@@ -1,0 +1,1 @@
+"""A fast simulation of CEE: from collisions to points on the eTOF."""

@@ -1,0 +1,1 @@
+"""Collisions as sources of events: generator files, and a built-in QMD."""

@@ -1,0 +1,116 @@
+"""Streams a text file, line by line or as rows of numbers, and knows the line number."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import fsspec
+import numpy as np
+
+from recochain.errors import InputError, one_line
+
+_BLOCK_BYTES = 2**20
+LONGEST_LINE = 2**16
+MOST_PARTICLES = 1_000_000
+_BOM = b"\xef\xbb\xbf"
+
+
+@contextmanager
+def open_lines(path: str) -> Iterator["Lines"]:
+    """Compression is told by the suffix, such as .gz."""
+    try:
+        system, location = fsspec.core.url_to_fs(path)
+        stream = system.open(location, "rb", compression="infer")
+    except OSError as error:
+        raise InputError(f"cannot open {path}: {one_line(error)}; check the path") from error
+    with stream:
+        yield Lines(stream, path)
+
+
+class Lines:
+    """`number` is that of the last line read. `events` counts whole events, for messages."""
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self.name, self.number, self.events = name, 0, 0
+        self._stream = stream
+        self._text = self._unfinished = b""
+        self._at = 0
+
+    def peek(self) -> str | None:
+        """The next line that is not empty, or None at the end."""
+        while self._at < len(self._text) or self._refill():
+            end = self._text.index(b"\n", self._at) + 1
+            if line := self._text[self._at : end].removeprefix(_BOM).strip():
+                return line.decode(errors="replace")
+            self._at, self.number = end, self.number + 1
+        return None
+
+    def next(self) -> str:
+        line = self.peek()
+        if line is None:
+            raise self.truncated()
+        self._at, self.number = self._text.index(b"\n", self._at) + 1, self.number + 1
+        return line
+
+    def block(self) -> list[str]:
+        """The next megabyte or so, as lines; none at the end."""
+        if self._at == len(self._text) and not self._refill():
+            return []
+        lines = self._text[self._at : -1].decode(errors="replace").split("\n")
+        self._at, self.number = len(self._text), self.number + len(lines)
+        return lines
+
+    def rows(self, n_rows: int, n_columns: int, what: str | None = None) -> np.ndarray:
+        from recochain.generators.formats.number_rows import parse_rows  # loads numba
+
+        if not 0 <= n_rows <= MOST_PARTICLES:
+            raise self.error(
+                f"an event has {n_rows:,} particles, and the limit is {MOST_PARTICLES:,}"
+            )
+        out, filled = np.empty((n_rows, n_columns)), 0
+        while filled < n_rows:
+            if self._at == len(self._text) and not self._refill():
+                raise self.truncated()
+            text = np.frombuffer(self._text, np.uint8)
+            done, self._at, lines, is_stuck = parse_rows(text, self._at, out[filled:])
+            filled, self.number = filled + done, self.number + lines
+            if is_stuck:
+                what = what or f"particle {filled + 1} of {n_rows}"
+                raise self.unexpected(self.next(), f"{what}, as {n_columns} numbers")
+        return out
+
+    def error(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.name}, line {line or self.number}: {cause}")
+
+    def unexpected(self, line: str, expected: str) -> InputError:
+        """For the line just read. If it is the last, the file was most likely cut there."""
+        number = self.number
+        if self.peek() is None:
+            return self.truncated(number)
+        return self.error(f"expected {expected}, but found {line[:60]!r}; {self._remedy()}", number)
+
+    def truncated(self, line: int | None = None) -> InputError:
+        return self.error(f"the file is truncated inside an event; {self._remedy()}", line)
+
+    def _remedy(self) -> str:
+        rest = f", or read its {self.events} whole events with --events :{self.events}"
+        return "write the file again" + (rest if self.events else "")
+
+    def _refill(self) -> bool:
+        while True:
+            try:
+                # read1, as a full read would drop the good data before a damaged end.
+                fresh = getattr(self._stream, "read1", self._stream.read)(_BLOCK_BYTES)
+            except EOFError:
+                raise self.truncated() from None
+            except Exception as error:  # each decompressor has its own type of error
+                raise self.error(f"it cannot be read ({one_line(error)}); copy it again") from error
+            text = self._unfinished + (fresh or b"\n" * bool(self._unfinished))
+            end = text.rfind(b"\n") + 1
+            self._text, self._unfinished, self._at = text[:end], text[end:], 0
+            if len(self._unfinished) > LONGEST_LINE:
+                raise self.error(
+                    f"a line is over {LONGEST_LINE:,} bytes; this is no generator file"
+                )
+            if end or not fresh:
+                return bool(end)

@@ -1,0 +1,172 @@
+"""Tables with one row for each particle, whose columns the user names."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+
+import numpy as np
+
+from recochain.collection import Collection
+from recochain.errors import InputError, listing
+from recochain.generators.batch import Batch
+from recochain.generators.formats.lines import MOST_PARTICLES, Lines
+
+EVENT_NUMBER = "Event.number"
+# Names that need no mapping.
+USUAL_NAMES = {
+    EVENT_NUMBER: "event",
+    "Event.b": "b",
+    **{f"Particle.{name}": name for name in ("pdg", "A", "Z", "px", "py", "pz", "mass")},
+}
+_LONGEST_TITLE = 50
+
+Columns = dict[str, np.ndarray]
+
+
+def read(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Batch]:
+    return events_from_rows(_blocks(lines, mapping), lines.name)
+
+
+def usual_columns(names: list[str], mapping: Mapping[str, str]) -> dict[str, str]:
+    """The columns that are found without a mapping. `z` is a place, and only `Z` a charge."""
+    folded = {name if name == "z" else name.casefold(): name for name in names}
+    folded |= {"Z": "Z"} if "Z" in names else {}
+    wanted = {key: name if name == "Z" else name.casefold() for key, name in USUAL_NAMES.items()}
+    found = {key: folded[name] for key, name in wanted.items() if name in folded}
+    return {key: name for key, name in found.items() if name not in mapping.values()}
+
+
+def events_from_rows(blocks: Iterable[Columns], name: str) -> Iterator[Batch]:
+    """Consecutive rows with the same event number are one event."""
+    rest: Columns = {}
+    for block in blocks:
+        rows = {key: np.concatenate([rest[key], v]) for key, v in block.items()} if rest else block
+        starts = np.flatnonzero(np.diff(rows[EVENT_NUMBER], prepend=np.nan) != 0)
+        if len(starts) > 1:
+            yield _batch({key: values[: starts[-1]] for key, values in rows.items()}, starts, name)
+        rest = {key: values[starts[-1] :] for key, values in rows.items()} if len(starts) else rest
+        if rest and len(rest[EVENT_NUMBER]) > MOST_PARTICLES:
+            raise InputError(
+                f"{name}: an event has over {MOST_PARTICLES:,} rows; check {EVENT_NUMBER}"
+            )
+    if rest:
+        yield _batch(rest, np.array([0, len(rest[EVENT_NUMBER])]), name)
+
+
+def _batch(rows: Columns, offsets: np.ndarray, name: str) -> Batch:
+    numbers = rows[EVENT_NUMBER][offsets[:-1]]
+    # Jobs that were joined may each count from 1, but then their events are not tiny.
+    if len(np.unique(numbers)) < len(numbers) and np.median(np.diff(offsets)) < 2:
+        raise InputError(f"{name}: the rows of an event are not together; sort them by event")
+    header, particles = {}, {}
+    for key, values in rows.items():
+        collection, _, field = key.partition(".")
+        if collection == "Particle":
+            particles[field] = values
+            continue
+        header[field] = values[offsets[:-1]]
+        if not np.array_equal(np.repeat(header[field], np.diff(offsets)), values, equal_nan=True):
+            raise InputError(f"{name}: {key} varies within an event; check its column")
+    return Batch(header, Collection(particles, offsets))
+
+
+def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
+    delimiter, width, indices = _find_columns(lines, mapping)
+    while block := lines.block():
+        first = lines.number - len(block) + 1
+        rows = [row for row in block if _is_data(row)]
+        if not rows:
+            continue
+        try:
+            table = _parsed(rows, delimiter, width, list(indices.values()))
+        except ValueError:
+            for number, row in zip(count(first), block, strict=False):
+                try:
+                    if _is_data(row):
+                        _parsed([row], delimiter, width, list(indices.values()))
+                except ValueError:
+                    raise lines.error(
+                        f"expected {width} columns, with numbers in those that are read, but "
+                        f"found {row.strip()[:60]!r}; correct or remove the line",
+                        number,
+                    ) from None
+            raise
+        yield dict(zip(indices, table.T, strict=True))
+
+
+def _is_data(row: str) -> bool:
+    return row.lstrip(' \t\r,;"')[:1] not in ("", "#")
+
+
+def _parsed(rows: list[str], delimiter: str | None, width: int, used: list[int]) -> np.ndarray:
+    text = "\n".join(rows)
+    if delimiter != ",":
+        text = text.replace(",", ".")  # a decimal comma
+    # A field for each column makes loadtxt refuse rows of another width.
+    types = [(str(i), float if i in used else "S1") for i in range(width)]
+    table = np.loadtxt(io.StringIO(text), types, None, delimiter, quotechar='"', ndmin=1)
+    return np.stack([table[str(i)] for i in used], axis=1)
+
+
+def _find_columns(
+    lines: Lines, mapping: Mapping[str, str]
+) -> tuple[str | None, int, dict[str, int]]:
+    """Pass over any title and the header. Returns the delimiter, the width and the indices."""
+    above: list[str] = []
+    for _ in range(_LONGEST_TITLE):
+        line = lines.peek()
+        if line is None:
+            break
+        delimiter, cells = _cells(line)
+        if _is_data(line) and sum(map(_is_number, cells)) >= 4:
+            headers = (_cells(text.lstrip("# "))[1] for text in reversed(above))
+            names = next((names for names in headers if len(names) == len(cells)), [])
+            return delimiter, len(cells), _indices(lines, names, len(cells), mapping)
+        if lines.next().strip(",;"):
+            above.append(line)
+    raise InputError(
+        f"{lines.name} is not UrQMD, OSCAR2013, OSC1997A or a table of numbers; check the path"
+    )
+
+
+def _indices(
+    lines: Lines, names: list[str], width: int, mapping: Mapping[str, str]
+) -> dict[str, int]:
+    indices = {}
+    for key, column in (usual_columns(names, mapping) | dict(mapping)).items():
+        alike = [i for i, name in enumerate(names) if name == column] or [
+            i for i, name in enumerate(names) if name.casefold() == column.casefold()
+        ]
+        if not alike and column.isdecimal() and 1 <= int(column) <= width:
+            alike = [int(column) - 1]
+        if len(alike) != 1:
+            raise InputError(
+                f"--map {key}={column}: {lines.name} has {len(alike)} such columns; give one of "
+                f"its names ({listing(names)}), or a number from 1 to {width}"
+            )
+        indices[key] = alike[0]
+    if EVENT_NUMBER not in indices:
+        columns = listing(names) if names else f"1 to {width}"
+        raise InputError(
+            f"{lines.name} is read as a table, with the columns {columns}; "
+            f"name them with --map {EVENT_NUMBER}=COLUMN --map Particle.px=COLUMN and so on"
+        )
+    return indices
+
+
+def _cells(line: str) -> tuple[str | None, list[str]]:
+    # Where spaces separate the cells, a comma between digits is a decimal comma.
+    has_spaces = len(line.replace(", ", ",").replace(" ,", ",").split()) > 3 and '"' not in line
+    delimiter = next((mark for mark in ";\t" + "," * (not has_spaces) if mark in line), None)
+    if delimiter is None:
+        return None, [cell.strip('"') for cell in line.split()]
+    return delimiter, [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell.replace(",", "."))
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,213 @@
+"""Generator files as a source of events."""
+
+import hashlib
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import field_validator
+
+from recochain import frames, random
+from recochain.chunk import Chunk
+from recochain.collection import Collection
+from recochain.errors import ConfigurationError, InputError, choices, listing
+from recochain.generators import fields
+from recochain.generators.batch import Batch
+from recochain.generators.formats import osc1997a, oscar2013, table, trees, urqmd
+from recochain.generators.formats.lines import open_lines
+from recochain.generators.particles import standard_particles
+from recochain.io.inputs import Input, expand, paths_of
+from recochain.parameters import Parameters, parameter
+from recochain.schema import EVENT, Schema, Schemas
+from recochain.source import SAMPLE_EVENTS, Source, Span
+
+_TEXT_FORMATS = (urqmd, oscar2013, osc1997a)
+_MAPPABLE = [
+    "Particle",
+    *(f"Particle.{name}" for name in (*fields.PARTICLE, *fields.OPTIONAL_PARTICLE, "A", "Z")),
+    *(f"{EVENT}.{name}" for name in ("number", *fields.HEADER_DEFAULTS)),
+]
+
+
+class GeneratorOptions(Parameters):
+    frame: str | None = parameter(None, "lab or cm, for a file that does not say")
+    beam_energy: float | None = parameter(None, "GeV per nucleon, likewise", gt=0)
+    unit: Literal["GeV", "MeV"] = parameter("GeV", "of a table's momenta and masses")
+    per_nucleon: bool = parameter(False, "a table's momenta are per nucleon")
+
+    @field_validator("frame")
+    @classmethod
+    def _is_a_frame(cls, name: str | None) -> str | None:
+        if name is not None and frames.frame_named(name) == frames.UNKNOWN:
+            raise ValueError("use lab (the target's frame), cm (nucleon-nucleon) or projectile")
+        return name and frames.frame_named(name)
+
+
+@dataclass(frozen=True)
+class _LoadedSpan(Span):
+    """Text can only be read in order, so its spans carry their events. `first` is their entry."""
+
+    events: Chunk = field(kw_only=True, repr=False)
+    first: int = field(kw_only=True)
+
+
+class GeneratorSource(Source):
+    """Streams `Event` and `Particle` from generator files, in the files' own frame.
+
+    `mapping` names a table's or a tree's columns. The options are `frame`, `beam_energy`, `unit`
+    and `per_nucleon`.
+    """
+
+    part_events = 20_000
+
+    def __init__(
+        self,
+        files: Any,
+        *,
+        tree: str | None = None,
+        mapping: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.inputs, self.mapping = expand(files, tree), dict(mapping or {})
+        self.options = GeneratorOptions(**options)
+        self._heads: list[str] = []
+        if not self.inputs:
+            raise InputError("there are no input files; name at least one")
+        for key in self.mapping.keys() - set(_MAPPABLE):
+            raise ConfigurationError(
+                f"--map {key}: there is no such field; {choices(key, _MAPPABLE)}"
+            )
+
+    def schema(self, collection: str) -> Schema | None:
+        return self._schemas.get(collection)
+
+    def explain_missing(self, collection: str, lacking: Sequence[str]) -> str:
+        if collection not in self._schemas:
+            return (
+                f"a generator file has only {listing(self._schemas)}; simulate the detector first"
+            )
+        return f"{self.inputs[0].name} has no {' or '.join(lacking)}"
+
+    def survey(self, wanted: Schemas) -> Iterator[Span]:
+        self._heads = []
+        for index, given in enumerate(self.inputs):
+            with closing(self._chunks(given)) as chunks:
+                first = next(chunks, None) or Chunk.empty(self._schemas)
+            self._heads.append(hashlib.sha256(first[EVENT]["uid"].tobytes()).hexdigest()[:16])
+            yield _LoadedSpan(
+                index, given.name, 0, min(len(first), SAMPLE_EVENTS), events=first, first=0
+            )
+
+    def n_events(self) -> None:
+        return None
+
+    def spans(self, chunk_events: int | None) -> Iterator[Span]:
+        for index, given in enumerate(self.inputs):
+            for chunk in self._chunks(given):
+                for start in range(0, len(chunk), chunk_events or len(chunk)):
+                    events = chunk.slice(
+                        start, min(start + (chunk_events or len(chunk)), len(chunk))
+                    )
+                    first = int(events[EVENT]["entry"][0])
+                    yield _LoadedSpan(
+                        index, given.name, first, first + len(events), events=events, first=first
+                    )
+
+    def read(self, span: Span, wanted: Schemas) -> Chunk:
+        assert isinstance(span, _LoadedSpan)
+        return span.events.slice(span.start - span.first, span.stop - span.first).only(wanted)
+
+    def provenance(self) -> dict[str, Any]:
+        heads = zip(self.inputs, self._heads, strict=True)
+        return {
+            "inputs": [{"path": given.name, "first_events": head} for given, head in heads],
+            "mapping": self.mapping,
+            "readers": {"GeneratorSource": dict(self.options)},
+        }
+
+    def paths(self) -> list[str]:
+        return paths_of(self.inputs)
+
+    @cached_property
+    def _schemas(self) -> dict[str, Schema]:
+        with closing(self._batches(self.inputs[0])) as batches:
+            first = next(batches, None)
+        has = first.particles.columns if first else {}
+        optional = {name: kind for name, kind in fields.OPTIONAL_PARTICLE.items() if name in has}
+        frame = self._frame_of(first.frame if first else frames.UNKNOWN, self.inputs[0])
+        particles = Schema(fields.PARTICLE | optional, tags={"frame": frame})
+        return {EVENT: fields.HEADER, "Particle": particles}
+
+    def _frame_of(self, stated: str, given: Input) -> str:
+        if stated != frames.UNKNOWN and self.options.frame not in (None, stated):
+            raise InputError(
+                f"{given.name} says that it is in the {stated} frame; leave --frame out"
+            )
+        return self.options.frame or stated
+
+    def _batches(self, given: Input) -> Generator[Batch, None, None]:
+        if given.name.lower().endswith(".root"):
+            yield from trees.read(given, self.mapping)
+            return
+        with open_lines(given.name) as lines:
+            first_line = lines.peek()
+            if first_line is None:
+                raise InputError(f"{given.name} is empty; check that the generator ran")
+            known = next((kind for kind in _TEXT_FORMATS if kind.recognises(first_line)), None)
+            if known and (self.mapping or self.options.unit != "GeV" or self.options.per_nucleon):
+                raise ConfigurationError(
+                    f"{given.name} has a fixed format, so --map, --unit and --per-nucleon do not "
+                    "apply; leave them out"
+                )
+            yield from known.read(lines) if known else table.read(lines, self.mapping)
+
+    def _chunks(self, given: Input) -> Generator[Chunk, None, None]:
+        schema, entry, identity = self._schemas["Particle"], 0, _Identity()
+        for batch in self._batches(given):
+            if self._frame_of(batch.frame, given) != schema.tags["frame"]:
+                raise InputError(
+                    f"{given.name} has events in the {batch.frame} frame, after events in the "
+                    f"{schema.tags['frame']} frame; run them separately"
+                )
+            scale = 1e-3 if self.options.unit == "MeV" else 1.0
+            try:
+                particles = standard_particles(
+                    batch.particles, schema, scale, self.options.per_nucleon
+                )
+            except InputError as error:
+                raise InputError(f"{given.name}: {error}") from None
+            entries = entry + np.arange(particles.n_events)
+            values = {**fields.HEADER_DEFAULTS, "number": entries, **batch.header, "entry": entries}
+            values["uid"] = (
+                batch.header["uid"] if "uid" in batch.header else identity.next(particles)
+            )
+            header = Collection(fields.typed(values, fields.HEADER, len(entries)))
+            if self.options.beam_energy:
+                energies = frames.beam_energies(header, self.options.beam_energy)
+                header = Collection(header.columns | {"beam_energy": energies.astype(np.float32)})
+            entry += len(entries)
+            if len(entries):
+                yield Chunk({EVENT: header, "Particle": particles})
+
+
+class _Identity:
+    """Uids from a running hash of the momenta, so they survive renaming, compressing, another
+    spelling of the numbers, and cutting the file's end."""
+
+    def __init__(self) -> None:
+        self._digest: Any = None
+
+    def next(self, particles: Collection) -> np.ndarray:
+        px, offsets = particles["px"].astype("<f4"), particles.offsets.tolist()
+        if self._digest is None:
+            # So that files which begin with empty events differ there too.
+            self._digest = hashlib.blake2b(px[:1].tobytes(), digest_size=8)
+        hashes = []
+        for start, stop in pairwise(offsets):
+            self._digest.update(px[start:stop].tobytes() + b"|")
+            hashes.append(self._digest.digest())
+        return random.keys(np.frombuffer(b"".join(hashes), "<u8"), "generator")

@@ -1,0 +1,87 @@
+"""The minimum-spanning-tree search for clusters of nucleons."""
+
+import numpy as np
+
+from recochain.jit import helper, kernel
+from recochain.vectors import boosted, dot, energy_of, plus, scaled
+
+
+@kernel
+def find_clusters(
+    offsets: np.ndarray,
+    is_nucleon: np.ndarray,
+    is_proton: np.ndarray,
+    table: np.ndarray,
+    distance: float,
+    momentum: float,
+) -> np.ndarray:
+    """For each particle, the first member of its cluster. `table` has the rows x, y, z, t, px,
+    py, pz and mass."""
+    leader = np.arange(len(is_nucleon))
+    x, y, z, t, px, py, pz, mass = (
+        table[0],
+        table[1],
+        table[2],
+        table[3],
+        table[4],
+        table[5],
+        table[6],
+        table[7],
+    )
+    energy = np.sqrt(mass * mass + px * px + py * py + pz * pz)
+    vx, vy = px / energy, py / energy
+    apart = np.empty(len(x))
+    for event in range(len(offsets) - 1):
+        start, stop = np.uint64(offsets[event]), np.uint64(offsets[event + 1])
+        for i in range(start, stop):
+            if not is_nucleon[i]:
+                continue
+            # The earlier of two nucleons flies on to the time of the later. Their distance
+            # across the beam, which no boost of simultaneous events shrinks, rules out most pairs.
+            for j in range(start, i):
+                own, other = max(t[j] - t[i], 0.0), max(t[i] - t[j], 0.0)
+                apart[j] = (x[i] + vx[i] * own - x[j] - vx[j] * other) ** 2 + (
+                    y[i] + vy[i] * own - y[j] - vy[j] * other
+                ) ** 2
+            for j in range(start, i):
+                if apart[j] > distance**2 or not is_nucleon[j]:
+                    continue
+                first, second = (px[i], py[i], pz[i]), (px[j], py[j], pz[j])
+                beta = scaled(plus(first, second), -1 / (energy[i] + energy[j]))
+                relative = boosted(first, energy_of(first, mass[i]), beta)
+                gap = (x[i] - x[j], y[i] - y[j], z[i] - z[j])
+                gap = plus(gap, first, max(t[j] - t[i], 0.0) / energy[i])
+                gap = boosted(plus(gap, second, -max(t[i] - t[j], 0.0) / energy[j]), 0.0, beta)
+                if 4 * dot(relative, relative) < momentum**2 and dot(gap, gap) < distance**2:
+                    a, b = np.int64(i), np.int64(j)
+                    while leader[a] != leader[b]:  # Rem's union, which keeps the lowest index
+                        if leader[a] < leader[b]:
+                            a, b = b, a
+                        leader[a], a = leader[b], leader[a]
+    for i in range(len(leader)):
+        leader[i] = leader[leader[i]]
+    _release_unbound(leader, is_proton)
+    return leader
+
+
+@helper
+def _release_unbound(leader: np.ndarray, is_proton: np.ndarray) -> None:
+    """Groups such as nn, pp or hydrogen-4 are no nuclei, and shed their last excess nucleons."""
+    protons, neutrons = np.zeros(len(leader), np.int64), np.zeros(len(leader), np.int64)
+    for i in range(len(leader)):
+        protons[leader[i]] += is_proton[i]
+        neutrons[leader[i]] += not is_proton[i]
+    kept = np.full(len(leader), -1, np.int64)
+    for i in range(len(leader) - 1, -1, -1):
+        group = leader[i]
+        z, n = protons[group], neutrons[group]
+        if is_proton[i] and z > n + (n + 1) // 2:
+            protons[group] -= 1
+            leader[i] = -1
+        elif not is_proton[i] and n > (2 if z == 2 else 2 * z):
+            neutrons[group] -= 1
+            leader[i] = -1
+        else:
+            kept[group] = i
+    for i in range(len(leader)):
+        leader[i] = i if leader[i] < 0 else kept[leader[i]]
