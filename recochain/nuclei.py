@@ -76,6 +76,7 @@ def nucleon_numbers(codes: np.ndarray) -> np.ndarray:
     return np.where(codes >= _FIRST_NUCLEUS, codes // 10 % 1000, is_nucleon)
 
 
+@functools.cache
 def nucleus_named(name: str) -> tuple[int, int]:
     """A and Z of `U238`, `238U` or `U-238`, or of a usual beam's bare symbol."""
     text = {"p": "H1", "d": "H2", "t": "H3"}.get(name.strip(), name.strip())
@@ -85,7 +86,9 @@ def nucleus_named(name: str) -> tuple[int, int]:
     if (symbol, nucleons) == ("H", 1):
         return 1, 1
     listed = f"{_HYDROGEN.get(nucleons, symbol) if symbol == 'H' else symbol}{nucleons}"
-    found = next(Particle.finditer(lambda p: p.name == listed and p.pdgid >= _FIRST_NUCLEUS), None)
+    found = next(
+        (p for p in Particle.all() if p.pdgid >= _FIRST_NUCLEUS and p.name == listed), None
+    )
     if found is None:
         raise ConfigurationError(f"'{name}' is not a known nucleus; write it like U238 or Sn124")
     return nucleons, int(found.charge or 0)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from recochain.generators.qmd import cross_sections as xs
-from recochain.generators.qmd.encounters import occupancy, pair_frame, previous_partner
+from recochain.generators.qmd.encounters import FM2_PER_MB, occupancy, pair_frame, previous_partner
+from recochain.generators.qmd.ordering import first_within
 from recochain.generators.qmd.state import (
     CHARGE,
     COLLISIONS,
@@ -19,6 +20,7 @@ from recochain.vectors import Vector, boosted, dot, energy_of, pair_momentum, sc
 
 # Below this kinetic energy in the pair's frame, the mean field alone acts, as in G4QMD.
 _SOFTEST_COLLISION = 0.02
+_FARTHEST_COLLISION = math.sqrt(xs.LARGEST_BARYON_BARYON * FM2_PER_MB / math.pi)
 
 
 @helper
@@ -26,13 +28,15 @@ def collide_baryons(
     w: np.ndarray, baryons: int, step: float, label: int, rng: np.random.Generator
 ) -> int:
     """Do this step's collisions, labelling their products from `label` on. Returns how many."""
+    # Two baryons close in at twice the speed of light at most.
+    first = first_within(w, baryons, math.hypot(_FARTHEST_COLLISION, step))
     done = 0
     for i in range(1, baryons):
-        j = previous_partner(w, i, i, xs.LARGEST_BARYON_BARYON, step)
+        j = previous_partner(w, i, first[i], i, xs.LARGEST_BARYON_BARYON, step)
         while j >= 0:
             if _collide(w, baryons, i, j, label + done, rng):
                 done += 1
-            j = previous_partner(w, i, j, xs.LARGEST_BARYON_BARYON, step)
+            j = previous_partner(w, i, first[i], j, xs.LARGEST_BARYON_BARYON, step)
     return done
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from recochain.generators.qmd.collisions import collide_baryons
 from recochain.generators.qmd.mean_field import Skyrme, new_scratch, update_forces
 from recochain.generators.qmd.nucleus import Nucleus, ground_state
+from recochain.generators.qmd.ordering import sort_along_beam
 from recochain.generators.qmd.pions import absorb_pions, decay_deltas
 from recochain.generators.qmd.state import (
     CHARGE,
@@ -34,6 +35,7 @@ from recochain.vectors import boosted, energy_of, plus
 
 # Between the outermost packets at the start, in fm. The nuclear force is negligible there.
 _START_GAP = 3.0
+_STEPS_PER_SORT = 4
 
 
 @kernel
@@ -73,6 +75,8 @@ def evolve(
     scratch, n, collisions, labels = new_scratch(baryons), baryons, 0, 0
     initial = update_forces(w, baryons, n, skyrme, scratch) + _total_energy(w, n)
     for index, step in enumerate(steps):
+        if index % _STEPS_PER_SORT == 0:
+            sort_along_beam(w, baryons)
         _kick(w, n, step / 2)
         for i in range(n):
             w[X + i] += step * w[VX + i]

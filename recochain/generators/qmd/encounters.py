@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from recochain.generators.qmd.ordering import aligned
 from recochain.generators.qmd.state import (
     CHARGE,
     COARSE,
@@ -32,15 +33,19 @@ from recochain.vectors import Vector, boosted, dot, energy_of, plus, scaled
 FM2_PER_MB = 0.1
 
 
-@helper
-def previous_partner(w: np.ndarray, i: int, below: int, cross_section: float, step: float) -> int:
-    """The highest j under `below` that is closest to i during this step, and near enough for
+@helper(forceinline=True)
+def previous_partner(
+    w: np.ndarray, i: int, first: int, below: int, cross_section: float, step: float
+) -> int:
+    """The highest j from `first` to `below` that is closest to i during this step, and near enough for
     `cross_section` to reach; or -1."""
     x, y, z, label = w[X + i], w[Y + i], w[Z + i], w[LABEL + i]
     vx, vy, vz = w[VX + i], w[VY + i], w[VZ + i]
     reach, half_step = np.float32(cross_section * FM2_PER_MB / math.pi), np.float32(step / 2)
     found, limit = np.int32(-1), np.int32(below)
-    for j in range(padded(below)):
+    low = aligned(first)
+    for k in range(padded(below) - low):
+        j = low + k
         dx, dy, dz = x - w[X + j], y - w[Y + j], z - w[Z + j]
         ux, uy, uz = vx - w[VX + j], vy - w[VY + j], vz - w[VZ + j]
         receding, speed_squared = dx * ux + dy * uy + dz * uz, ux * ux + uy * uy + uz * uz

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recochain.generators.qmd.ordering import aligned, first_within
 from recochain.generators.qmd.state import (
     CAPACITY,
     CHARGE,
@@ -26,10 +27,13 @@ from recochain.generators.qmd.state import (
     Z,
     accumulate,
     falloff,
+    get,
     is_delta,
+    put,
     padded,
 )
 from recochain.jit import helper
+from recochain.vectors import plus
 
 SATURATION_DENSITY = 0.168
 SYMMETRY_ENERGY = 0.025
@@ -37,14 +41,17 @@ COULOMB = 0.00143996
 # The overlap of two packets at one place, in units of the saturation density.
 PEAK_OVERLAP = (4 * math.pi * PACKET_VARIANCE) ** -1.5 / SATURATION_DENSITY
 
+# Packets this far apart, in fm, overlap by a ten-thousandth of the peak.
+_REACH = 8.5
 _PER_RANGE_SQUARED = np.float32(1 / (4 * PACKET_VARIANCE))
 # Two packets' Coulomb energy, erf(s) / s, is 1 / sqrt(s^2 + pi / 4 exp(-0.62 s^2)) within 0.7%.
 _CORE = np.float32(math.pi * PACKET_VARIANCE)
 _CORE_FALLOFF = np.float32(0.62 / (4 * PACKET_VARIANCE))
 
-# Rows of the scratch array. It ends with the overlap of each pair.
-DENSITY, _SLOPE, _ISOSPIN, _QX, _QY, _QZ, _Q, _QFX, _QFY, _QFZ, _PAIRS = range(
-    0, 11 * CAPACITY, CAPACITY
+# Rows of the scratch array. It ends with the overlap of each pair. A pair loop puts particle i's
+# own sums into the _OWN rows: a vector load would stall on a single store into the rows it reads.
+DENSITY, _SLOPE, _ISOSPIN, _QX, _QY, _QZ, _Q, _QFX, _QFY, _QFZ, _OWN_X, _OWN_Y, _OWN_Z, _PAIRS = (
+    range(0, 14 * CAPACITY, CAPACITY)
 )
 
 
@@ -69,47 +76,52 @@ def update_forces(
     """Set the force on each of the `n` particles, and return the potential energy."""
     for i in range(padded(n)):
         w[FX + i] = w[FY + i] = w[FZ + i] = scratch[DENSITY + i] = 0
-    _overlaps(w, baryons, scratch[:_PAIRS], scratch[_PAIRS:])
+    first = first_within(w, baryons, _REACH)
+    _overlaps(w, first, scratch[:_PAIRS], scratch[_PAIRS:])
     alpha, beta, gamma = skyrme
     energy = 0.0
     for i in range(baryons):
-        u = scratch[DENSITY + i] = PEAK_OVERLAP * scratch[DENSITY + i]
+        u = scratch[DENSITY + i] = PEAK_OVERLAP * (scratch[DENSITY + i] + scratch[_OWN_X + i])
         repulsion = beta / (gamma + 1) * np.float32(u) ** np.float32(gamma - 1)
         energy += (alpha / 2 + repulsion) * u
         scratch[_SLOPE + i] = alpha / 2 + gamma * repulsion
         scratch[_ISOSPIN + i] = (2 * w[CHARGE + i] - 1) / (3 if is_delta(w[MASS + i]) else 1)
-    energy += _nuclear_forces(w, baryons, scratch[:_PAIRS], scratch[_PAIRS:])
+    energy += _nuclear_forces(w, first, scratch[:_PAIRS], scratch[_PAIRS:])
     return energy + _coulomb_forces(w, n, scratch)
 
 
 @helper
-def _overlaps(w: np.ndarray, baryons: int, rows: np.ndarray, pairs: np.ndarray) -> None:
+def _overlaps(w: np.ndarray, first: np.ndarray, rows: np.ndarray, pairs: np.ndarray) -> None:
     start = np.uint64(0)
-    for i in range(baryons):
+    for i in range(len(first)):
         x, y, z = w[X + i], w[Y + i], w[Z + i]
         total, limit = np.int32(0), np.int32(i)
-        for j in range(padded(i)):
+        low = aligned(first[i])
+        for k in range(padded(i) - low):
+            j = low + k
             squared = (x - w[X + j]) ** 2 + (y - w[Y + j]) ** 2 + (z - w[Z + j]) ** 2
             overlap = falloff(squared * _PER_RANGE_SQUARED)
             overlap = overlap if np.int32(j) < limit else np.float32(0)
-            pairs[start + np.uint64(j)] = overlap
+            pairs[start + np.uint64(k)] = overlap
             total = accumulate(total, overlap, COARSE)
             rows[DENSITY + j] += overlap
-        rows[DENSITY + i] += total / COARSE
-        start += np.uint64(padded(i))
+        rows[_OWN_X + i] = total / COARSE
+        start += np.uint64(padded(i) - low)
 
 
 @helper
-def _nuclear_forces(w: np.ndarray, baryons: int, rows: np.ndarray, pairs: np.ndarray) -> float:
+def _nuclear_forces(w: np.ndarray, first: np.ndarray, rows: np.ndarray, pairs: np.ndarray) -> float:
     """Returns the symmetry energy."""
     scale = np.float32(PEAK_OVERLAP / (2 * PACKET_VARIANCE))
     start, energy = np.uint64(0), 0.0
-    for i in range(baryons):
+    for i in range(len(first)):
         x, y, z, slope = w[X + i], w[Y + i], w[Z + i], rows[_SLOPE + i]
         isospin = np.float32(SYMMETRY_ENERGY) * rows[_ISOSPIN + i]
         fx = fy = fz = symmetry = np.int32(0)
-        for j in range(padded(i)):
-            overlap, coupling = pairs[start + np.uint64(j)], isospin * rows[_ISOSPIN + j]
+        low = aligned(first[i])
+        for k in range(padded(i) - low):
+            j = low + k
+            overlap, coupling = pairs[start + np.uint64(k)], isospin * rows[_ISOSPIN + j]
             push = scale * overlap * (slope + rows[_SLOPE + j] + coupling)
             dx, dy, dz = push * (x - w[X + j]), push * (y - w[Y + j]), push * (z - w[Z + j])
             fx, fy, fz = (
@@ -121,11 +133,11 @@ def _nuclear_forces(w: np.ndarray, baryons: int, rows: np.ndarray, pairs: np.nda
             w[FX + j] -= dx
             w[FY + j] -= dy
             w[FZ + j] -= dz
-        w[FX + i] += fx / FINE
-        w[FY + i] += fy / FINE
-        w[FZ + i] += fz / FINE
+        put(rows, _OWN_X, i, (fx / FINE, fy / FINE, fz / FINE))
         energy += float(symmetry / FINE)
-        start += np.uint64(padded(i))
+        start += np.uint64(padded(i) - low)
+    for i in range(len(first)):
+        put(w, FX, i, plus(get(w, FX, i), get(rows, _OWN_X, i)))
     return PEAK_OVERLAP * energy
 
 
@@ -161,15 +173,12 @@ def _coulomb_forces(w: np.ndarray, n: int, q: np.ndarray) -> float:
             q[_QFX + j] -= dx
             q[_QFY + j] -= dy
             q[_QFZ + j] -= dz
-        q[_QFX + i] += fx / FINE
-        q[_QFY + i] += fy / FINE
-        q[_QFZ + i] += fz / FINE
+        put(q, _OWN_X, i, (fx / FINE, fy / FINE, fz / FINE))
         energy += float(total / FINE)
     charged = 0
     for i in range(n):
         is_charged = w[CHARGE + i] != 0
-        w[FX + i] += is_charged * q[_QFX + charged]
-        w[FY + i] += is_charged * q[_QFY + charged]
-        w[FZ + i] += is_charged * q[_QFZ + charged]
+        force = plus(get(q, _QFX, charged), get(q, _OWN_X, charged))
+        put(w, FX, i, plus(get(w, FX, i), force, np.float64(is_charged)))
         charged += is_charged
     return energy

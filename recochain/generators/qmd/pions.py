@@ -67,9 +67,9 @@ def absorb_pions(w: np.ndarray, baryons: int, n: int, step: float, label: int) -
     """Returns the new number of particles. The new Deltas are labelled from `label` on."""
     before = n
     for i in range(n - 1, baryons - 1, -1):
-        j = previous_partner(w, i, baryons, xs.LARGEST_PION_NUCLEON, step)
+        j = previous_partner(w, i, 0, baryons, xs.LARGEST_PION_NUCLEON, step)
         while j >= 0 and not _absorbs(w, i, j, label + before - n):
-            j = previous_partner(w, i, j, xs.LARGEST_PION_NUCLEON, step)
+            j = previous_partner(w, i, 0, j, xs.LARGEST_PION_NUCLEON, step)
         if j >= 0:
             n -= 1
             # The Delta inherits the force, to conserve momentum. The last pion fills the gap.
