@@ -61,7 +61,8 @@ def text_formats():
 
     def oscar(n):
         block = rows(9, " .9g", after=" 2212 7 1")
-        return f"# event {n} out {PARTICLES}\n{block}# event {n} end 0 impact   3.500 scattering_projectile_target yes\n"
+        end = "end 0 impact   3.500 scattering_projectile_target yes"
+        return f"# event {n} out {PARTICLES}\n{block}# event {n} {end}\n"
 
     columns = "t x y z mass p0 px py pz pdg ID charge"
     return {
@@ -89,7 +90,7 @@ def readers(folder):
             seconds, kilobytes = map(float, subprocess.check_output(command).split())
             millions = repeats * 100 * PARTICLES / 1e6
             figures.append(
-                f"{millions:.0f} M particles: {millions / seconds:.2f} M/s, {kilobytes / 1024:.0f} MB"
+                f"{millions:.0f} M: {millions / seconds:.2f} M/s, {kilobytes / 1024:.0f} MB"
             )
         path.unlink()
         print(f"convert {name:13}", "; ".join(figures[1:]))

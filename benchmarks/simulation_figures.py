@@ -57,10 +57,8 @@ def stability():
         for energy, line in ((1.2, "--"), (0.5, "-")):
             mev = 1e3 * qmd(300, b="flat", eos=eos, beam_energy=energy)["Event"]["energy_drift"]
             style = {"histtype": "step", "ls": line, "color": COLOURS[eos]}
-            drift.hist(mev, 40, (-1, 0.4), label=f"{eos}, {energy} AGeV", **style)
-            print(
-                f"drift, {eos}, {energy} AGeV: mean {mev.mean():.2f}, worst {abs(mev).max():.2f} MeV"
-            )
+            drift.hist(mev, 40, range=(-1, 0.4), label=f"{eos}, {energy} AGeV", **style)
+            print(f"drift, {eos}, {energy} AGeV: mean {mev.mean():.2f}, worst {abs(mev).max():.2f}")
     bound.set(
         xlabel="time (fm/c)", ylabel="nucleons still bound", title="A lone U-238", ylim=(220, 240)
     )
@@ -138,7 +136,8 @@ def beside_urqmd(n_events=1000):
                 (chosen[event] & (pdg == code)).sum() / chosen.sum() for code in (-211, 211)
             )
             print(
-                f"{name}, b {low}-{high}: protons' y0 {y0[protons].mean():.3f} +- {y0[protons].std():.3f}, "
+                f"{name}, b {low}-{high}: protons' y0 {y0[protons].mean():.3f} "
+                f"+- {y0[protons].std():.3f}, "
                 f"pT {pt[protons].mean():.3f}; pi- {minus:.1f}, pi+ {plus:.1f}"
             )
         yields = np.bincount(event, np.isin(pdg, (-211, 111, 211)), n_events)
@@ -178,7 +177,7 @@ def paper(work, n_events):
     )
     share = forward.sum(0) / np.maximum(total.sum(0), 1)
     space.contour(share.T, [0.5], extent=EXTENT, colors=COLOURS["hard"])
-    space.set(title="Figure 2: the eTOF's share (line)", **IMAGE_AXES)
+    space.set(title="Figure 2; eTOF right of the line", **IMAGE_AXES)
     figure.colorbar(shown, label="accepted particles per event")
     counts, edges = events["ETofPoint"].counts, np.arange(-0.05, 12, 0.5)
     multiplicity.hist2d(b, counts, (edges, np.arange(-0.5, 80, 2)), cmap="Blues")
@@ -221,7 +220,8 @@ def reaction_range():
     reacts, b = header["collisions"] > 0, header["b"]
     barn = np.pi * b.max() ** 2 * reacts.mean() / 100
     print(
-        f"b to {b.max():.1f} fm: {reacts.mean():.1%} react, {barn:.2f} b; in the last 0.3 fm, {reacts[b > b.max() - 0.3].mean():.1%}"
+        f"b to {b.max():.1f} fm: {reacts.mean():.1%} react, {barn:.2f} b; "
+        f"in the last 0.3 fm, {reacts[b > b.max() - 0.3].mean():.1%}"
     )
 
 

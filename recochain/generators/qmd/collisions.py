@@ -18,7 +18,7 @@ from recochain.generators.qmd.state import (
 from recochain.jit import helper
 from recochain.vectors import Vector, boosted, dot, energy_of, pair_momentum, scaled, turned
 
-# Below this kinetic energy in the pair's frame, the mean field alone acts, as in G4QMD.
+# Below this kinetic energy in the pair's frame, elastic scattering is left to the mean field.
 _SOFTEST_COLLISION = 0.02
 _FARTHEST_COLLISION = math.sqrt(xs.LARGEST_BARYON_BARYON * FM2_PER_MB / math.pi)
 
@@ -50,17 +50,20 @@ def _collide(
     charges = int(w[CHARGE + i]), int(w[CHARGE + j])
     energy, beta, momentum, needed = pair_frame(w, i, j)
     kinetic = energy - masses[0] - masses[1]
-    if kinetic < _SOFTEST_COLLISION:
-        return False
     deltas = int(is_delta(masses[0])) + int(is_delta(masses[1]))
+    if kinetic < (1e-6 if deltas == 1 else _SOFTEST_COLLISION):
+        return False
     # A Delta scatters like a proton on a proton with the same kinetic energy.
     p, like = xs.lab_momentum(2 * NUCLEON_MASS + kinetic), deltas > 0 or charges[0] == charges[1]
-    elastic, inelastic = min(xs.elastic(p, like), xs.LARGEST_BARYON_BARYON), 0.0
+    elastic, inelastic = xs.elastic(p, like) * (kinetic >= _SOFTEST_COLLISION), 0.0
     if deltas == 0 and energy > NUCLEON_MASS + xs.LIGHTEST_DELTA:
         inelastic = xs.delta_production(p, like)
     elif deltas == 1:
         inelastic = xs.delta_absorption(energy, masses[0], charges[0], charges[1])
-    if needed > min(elastic + inelastic, xs.LARGEST_BARYON_BARYON):
+    # The cap cuts the elastic part first, or it would suppress absorption but not production.
+    inelastic = min(inelastic, xs.LARGEST_BARYON_BARYON)
+    elastic = min(elastic, xs.LARGEST_BARYON_BARYON - inelastic)
+    if needed >= elastic + inelastic:
         return False
 
     total_charge = charges[0] + charges[1]

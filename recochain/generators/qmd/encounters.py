@@ -37,8 +37,8 @@ FM2_PER_MB = 0.1
 def previous_partner(
     w: np.ndarray, i: int, first: int, below: int, cross_section: float, step: float
 ) -> int:
-    """The highest j from `first` to `below` that is closest to i during this step, and near enough for
-    `cross_section` to reach; or -1."""
+    """The highest j from `first` to `below` that is closest to i during this step, and near enough
+    for `cross_section` to reach; or -1."""
     x, y, z, label = w[X + i], w[Y + i], w[Z + i], w[LABEL + i]
     vx, vy, vz = w[VX + i], w[VY + i], w[VZ + i]
     reach, half_step = np.float32(cross_section * FM2_PER_MB / math.pi), np.float32(step / 2)

@@ -20,7 +20,6 @@ from recochain.generators.qmd.state import (
     FY,
     FZ,
     LANES,
-    MASS,
     PACKET_VARIANCE,
     X,
     Y,
@@ -28,9 +27,8 @@ from recochain.generators.qmd.state import (
     accumulate,
     falloff,
     get,
-    is_delta,
-    put,
     padded,
+    put,
 )
 from recochain.jit import helper
 from recochain.vectors import plus
@@ -85,7 +83,7 @@ def update_forces(
         repulsion = beta / (gamma + 1) * np.float32(u) ** np.float32(gamma - 1)
         energy += (alpha / 2 + repulsion) * u
         scratch[_SLOPE + i] = alpha / 2 + gamma * repulsion
-        scratch[_ISOSPIN + i] = (2 * w[CHARGE + i] - 1) / (3 if is_delta(w[MASS + i]) else 1)
+        scratch[_ISOSPIN + i] = 2 * w[CHARGE + i] - 1  # twice I3, for a Delta too
     energy += _nuclear_forces(w, first, scratch[:_PAIRS], scratch[_PAIRS:])
     return energy + _coulomb_forces(w, n, scratch)
 
@@ -182,3 +180,14 @@ def _coulomb_forces(w: np.ndarray, n: int, q: np.ndarray) -> float:
         put(w, FX, i, plus(get(w, FX, i), force, np.float64(is_charged)))
         charged += is_charged
     return energy
+
+
+@helper
+def cost_of_charge(w: np.ndarray, baryons: int, i: int) -> float:
+    """What the symmetry energy gains when baryon i gains a unit of charge."""
+    x, y, z, total = w[X + i], w[Y + i], w[Z + i], np.int32(0)
+    for j in range(baryons):
+        squared = (x - w[X + j]) ** 2 + (y - w[Y + j]) ** 2 + (z - w[Z + j]) ** 2
+        isospin = np.float32(2) * w[CHARGE + j] - np.float32(1)
+        total = accumulate(total, isospin * falloff(squared * _PER_RANGE_SQUARED), COARSE)
+    return 2 * SYMMETRY_ENERGY * PEAK_OVERLAP * float(total / COARSE - (2 * w[CHARGE + i] - 1))

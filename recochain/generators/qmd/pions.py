@@ -6,6 +6,7 @@ import numpy as np
 
 from recochain.generators.qmd import cross_sections as xs
 from recochain.generators.qmd.encounters import occupancy, pair_frame, previous_partner
+from recochain.generators.qmd.mean_field import cost_of_charge
 from recochain.generators.qmd.state import (
     CAPACITY,
     CHARGE,
@@ -26,7 +27,7 @@ from recochain.generators.qmd.state import (
     set_particle,
 )
 from recochain.jit import helper
-from recochain.vectors import boosted, direction, energy_of, pair_momentum, plus, scaled
+from recochain.vectors import boosted, direction, dot, energy_of, pair_momentum, plus, scaled
 
 
 @helper
@@ -45,6 +46,10 @@ def decay_deltas(w: np.ndarray, baryons: int, n: int, step: float, rng: np.rando
             continue
         proton_share = xs.pion_share(1, charge - 1) if charge >= 0 else 0.0
         nucleon_charge = int(rng.random() < proton_share)
+        # The pion carries charge away, and the symmetry energy that this frees goes to the pair.
+        with_freed = energy + (charge - nucleon_charge) * cost_of_charge(w, baryons, i)
+        if with_freed > energy_of(p, xs.LIGHTEST_DELTA):
+            energy, mass = with_freed, math.sqrt(with_freed**2 - dot(p, p))
         size = pair_momentum(mass, NUCLEON_MASS, PION_MASS)
         at_rest = scaled(direction(rng.random(), rng.random()), size)
         nucleon = boosted(at_rest, energy_of(at_rest, NUCLEON_MASS), scaled(p, 1 / energy))
@@ -68,7 +73,7 @@ def absorb_pions(w: np.ndarray, baryons: int, n: int, step: float, label: int) -
     before = n
     for i in range(n - 1, baryons - 1, -1):
         j = previous_partner(w, i, 0, baryons, xs.LARGEST_PION_NUCLEON, step)
-        while j >= 0 and not _absorbs(w, i, j, label + before - n):
+        while j >= 0 and not _absorbs(w, baryons, i, j, label + before - n):
             j = previous_partner(w, i, 0, j, xs.LARGEST_PION_NUCLEON, step)
         if j >= 0:
             n -= 1
@@ -80,7 +85,7 @@ def absorb_pions(w: np.ndarray, baryons: int, n: int, step: float, label: int) -
 
 
 @helper
-def _absorbs(w: np.ndarray, pion: int, nucleon: int, label: int) -> bool:
+def _absorbs(w: np.ndarray, baryons: int, pion: int, nucleon: int, label: int) -> bool:
     if is_delta(w[MASS + nucleon]):
         return False
     mass, _, _, needed = pair_frame(w, pion, nucleon)
@@ -88,6 +93,10 @@ def _absorbs(w: np.ndarray, pion: int, nucleon: int, label: int) -> bool:
     if needed > xs.pion_share(charges[0], charges[1]) * xs.pion_nucleon(mass):
         return False
     p = plus(get(w, PX, pion), get(w, PX, nucleon))
+    energy = energy_of(p, mass) - charges[1] * cost_of_charge(w, baryons, nucleon)
+    if energy <= energy_of(p, xs.LIGHTEST_DELTA):
+        return False
+    mass = math.sqrt(energy**2 - dot(p, p))
     set_particle(w, nucleon, p, mass, charges[0] + charges[1], label)
     w[COLLISIONS + nucleon] += 1
     return True

@@ -80,7 +80,7 @@ class QmdSource(Parameters, Source):
     def b_limits(self) -> tuple[float, float]:
         if isinstance(self.b, float):
             return self.b, self.b
-        # Beyond this, fewer than one event in a hundred has a collision.
+        # For U+U this leaves out a few thousandths of the reactions.
         reach = sum(n.radius * (1 + 0.5 * n.beta2) for n in self._nuclei) + 3
         return self.b_range or (0.0, 12.0 if self.b == "grid" else round(reach, 1))
 
