@@ -81,6 +81,7 @@ def simulate_cee(
     per_nucleon: options.PerNucleon = None,
     settings: options.Settings = None,
     geometry: options.Geometry = None,
+    no_check_inputs: options.NoChecks = False,
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
 ) -> None:
@@ -109,7 +110,8 @@ def simulate_cee(
         n_events,
         inputs=inputs and [*inputs, *(more_inputs or ())],
         seed=seed,
-        settings=options.given(geometry=geometry) | options.values(settings),
+        settings=options.given(geometry=geometry, check_inputs=False if no_check_inputs else None)
+        | options.values(settings),
         workers=workers,
         events=options.event_range(events),
         overwrite=overwrite,

@@ -90,7 +90,9 @@ def nucleus_named(name: str) -> tuple[int, int]:
         (p for p in Particle.all() if p.pdgid >= _FIRST_NUCLEUS and p.name == listed), None
     )
     if found is None:
-        raise ConfigurationError(f"'{name}' is not a known nucleus; write it like U238 or Sn124")
+        raise ConfigurationError(
+            f"'{name}' is not a known nucleus; give its mass number, like U238"
+        )
     return nucleons, int(found.charge or 0)
 
 

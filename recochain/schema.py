@@ -67,6 +67,8 @@ class Need:
 Schemas = Mapping[str, Schema]
 
 EVENT = "Event"
+# The value of a field of `Event` that a file does not give. Other float fields are NaN.
+EVENT_DEFAULTS = {"run": 0, "t0": 0.0, "projectile": 0, "target": 0, "collisions": -1}
 EVENT_FIELDS = {
     "uid": "uint64",
     "entry": "int64",

@@ -21,6 +21,8 @@ from recochain.io.dataset import latest_attempt
 from recochain.source import Source
 from recochain.task import BaseTask
 
+_HELIUM_4 = 4
+
 
 def simulate_cee(
     output: str | os.PathLike[str],
@@ -57,10 +59,18 @@ def simulate_cee(
         source = QmdSource(events=n_events, seed=seed, **options)
     particles = source.schema("Particle")
     tasks: list[BaseTask] = [CountCollisions(), BoostToTarget(), Transport()]
-    if particles and particles.fields.keys() >= set(PLACE):
+    has_places = particles is not None and particles.fields.keys() >= set(PLACE)
+    largest = source.largest_nucleus if isinstance(source, GeneratorSource) else 1
+    # A cascade may make the lightest nuclei itself, but only a fragment model makes larger ones.
+    if has_places and largest <= _HELIUM_4:
         tasks.insert(1, Coalescence())
     chain = Chain(tasks, seed=seed).configure(settings or {})
     summary = chain.run(source, output, overwrite=overwrite, resume=resume, **run_options)
+    if not has_places and largest == 1:
+        summary.notes.append(
+            "the input has neither fragments nor positions, so all nucleons stayed free, and far "
+            "more reach the wall than in a real event"
+        )
     summary.notes.append(f"the seed is {seed}")
     if n_events is not None and inputs is not None and summary.events_read < n_events:
         summary.notes.append(f"the input has only {summary.events_read:,} events")

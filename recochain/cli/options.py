@@ -39,6 +39,9 @@ Unit = Annotated[str | None, Option(metavar="GeV|MeV", help="Of a table's moment
 PerNucleon = Annotated[
     bool | None, Option("--per-nucleon", help="A table's momenta are per nucleon.")
 ]
+NoChecks = Annotated[
+    bool, Option("--no-check-inputs", help="Accept input that looks wrong. It is recorded.")
+]
 Resume = Annotated[bool, Option("--resume", help="Complete an unfinished dataset.")]
 Output = Annotated[str, Option("--output", "-o", help="OUT.root, or DIR/ for a dataset.")]
 Epochs = Annotated[int | None, Option(help="Passes over the data; by default set by its size.")]

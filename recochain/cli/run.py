@@ -26,9 +26,7 @@ def run(
     ] = None,
     geometry: options.Geometry = None,
     calibration: options.Calibration = None,
-    no_check_inputs: Annotated[
-        bool, Option("--no-check-inputs", help="Accept inputs that look wrong. It is recorded.")
-    ] = False,
+    no_check_inputs: options.NoChecks = False,
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
 ) -> None:

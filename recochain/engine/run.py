@@ -44,7 +44,7 @@ class Run:
         self.plan, self.source, self.options = plan, source, options
         checker = Runner(plan.for_checks())
         for sample in source.survey(plan.read):
-            if checker.plan.steps:
+            if checker.plan.steps and len(sample):
                 checker.check(source.read(sample, plan.read), sample.name)
         self.range = start, stop = checked_range(options.events, source.n_events())
         self.total = None if stop is None else stop - start

@@ -7,9 +7,16 @@ import numpy as np
 from recochain import frames
 from recochain.chunk import Chunk
 from recochain.collection import Collection
+from recochain.constants import PROTON_MASS
 from recochain.generators.fields import MOMENTUM, PLACE
+from recochain.models.card import refusal
+from recochain.nuclei import nucleon_numbers
+from recochain.parameters import parameter
 from recochain.schema import EVENT, Need, Schema, Schemas
 from recochain.task import Task, reads
+
+_FEWEST_NUCLEONS = 200
+_FASTEST_NUCLEON = 100.0
 
 
 class BoostToTarget(Task):
@@ -21,15 +28,42 @@ class BoostToTarget(Task):
     replaces_input = True
 
     particles: str = reads("Particle")
+    check_inputs: bool = parameter(True, "refuse momenta that do not fit the frame and the beam")
 
     def outputs(self) -> dict[str, Schema]:
         return {self.particles: Schema({})}
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
         particles = inputs[self.particles]
-        Need((*MOMENTUM, "mass")).require(self.particles, particles)
+        Need(("pdg", *MOMENTUM, "mass")).require(self.particles, particles)
         self._frame = frames.known_frame(self.particles, particles)
         return {self.particles: replace(particles, tags={**particles.tags, "frame": frames.TARGET})}
+
+    def check(self, sample: Chunk) -> None:
+        particles = sample[self.particles]
+        sizes = nucleon_numbers(particles["pdg"])
+        if not self.check_inputs or sizes.sum() < _FEWEST_NUCLEONS:
+            return
+        nuclei, sizes = particles.where(sizes > 0), sizes[sizes > 0]
+        pz = nuclei["pz"] / sizes
+        p = np.sqrt(sum(nuclei.column(name, float) ** 2 for name in MOMENTUM)) / sizes
+        if self._frame == frames.TARGET:
+            stated = sample[EVENT].columns.get("beam_energy", [np.nan])[0]
+            if np.median(p) > np.fmax(_FASTEST_NUCLEON, 3 * stated):
+                raise refusal(f"the nucleons have {np.median(p):.0f} GeV/c", "give --unit MeV")
+            if np.average(pz < -0.2, weights=sizes) > 0.3:
+                raise refusal("a third of the nucleons fly backwards", "check --frame")
+        elif self._frame == frames.NUCLEON_NUCLEON:
+            beam_energy = np.median(frames.beam_energies(sample[EVENT], None))
+            beam = PROTON_MASS * np.sinh(frames.beam_rapidity(beam_energy) / 2)
+            if np.count_nonzero(sizes >= 20) >= 5 and np.median(p[sizes >= 20]) < 0.1 * beam:
+                raise refusal("the large fragments are nearly at rest", "give --per-nucleon")
+            if not beam / 20 < np.average(p, weights=sizes) < beam * 20:
+                raise refusal(
+                    f"the nucleons have {np.average(p, weights=sizes):.3g} GeV/c, "
+                    f"but each beam has {beam:.3g}",
+                    "check --unit, and give --beam-energy in GeV",
+                )
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         particles = chunk[self.particles]

@@ -16,7 +16,7 @@ class Coalescence(Task):
     """Nucleons that are near each other in place and momentum, in their pair's frame, are linked,
     and each linked group is a fragment in its ground state.
 
-    An event that already has fragments is left as it is.
+    Nuclei that are already in the event stay as they are.
     """
 
     replaces_input = True
@@ -33,12 +33,10 @@ class Coalescence(Task):
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         particles = chunk[self.particles]
-        event, sizes = particles.event_index, nucleon_numbers(particles["pdg"])
-        has_fragments = np.bincount(event, sizes > 1, len(chunk)) > 0
         is_proton = particles["pdg"] == PROTON
         leader = find_clusters(
             particles.offsets,
-            (sizes == 1) & ~has_fragments[event],
+            nucleon_numbers(particles["pdg"]) == 1,
             is_proton,
             np.stack([particles[name] for name in (*PLACE, *MOMENTUM, "mass")], dtype=float),
             self.distance,
@@ -53,6 +51,4 @@ class Coalescence(Task):
         codes = columns["pdg"][is_fragment] = ion_code(members[is_fragment], protons)
         columns["mass"][is_fragment], columns["charge"][is_fragment] = masses_and_charges(codes)
         chunk.count("fragments", len(codes))
-        if has_fragments.any():
-            chunk.count("events that already had fragments", has_fragments.sum())
         return {self.particles: particles.with_columns(columns).where(members > 0)}

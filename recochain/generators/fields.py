@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from recochain.schema import EVENT_FIELDS, Schema
+from recochain.schema import EVENT_DEFAULTS, EVENT_FIELDS, Schema
 
 HEADER = Schema(
     EVENT_FIELDS
@@ -18,17 +18,7 @@ HEADER = Schema(
     },
     per_event=True,
 )
-# The value of a field that the file does not give.
-HEADER_DEFAULTS = {
-    "run": 0,
-    "t0": 0.0,
-    "b": np.nan,
-    "beam_energy": np.nan,
-    "projectile": 0,
-    "target": 0,
-    "reaction_plane": np.nan,
-    "collisions": -1,
-}
+HEADER_DEFAULTS = dict.fromkeys(("b", "beam_energy", "reaction_plane"), np.nan) | EVENT_DEFAULTS
 MOMENTUM = ("px", "py", "pz")
 PLACE = ("x", "y", "z", "t")
 PARTICLE = {

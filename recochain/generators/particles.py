@@ -4,7 +4,7 @@ import numpy as np
 
 from recochain.collection import Collection
 from recochain.errors import InputError
-from recochain.generators.fields import MOMENTUM
+from recochain.generators.fields import MOMENTUM, OPTIONAL_PARTICLE
 from recochain.nuclei import ion_code, masses_and_charges, nucleon_numbers
 from recochain.schema import Schema
 
@@ -18,6 +18,10 @@ def standard_particles(
     columns = dict(rows.columns)
     if "pdg" not in columns and {"A", "Z"} <= columns.keys():
         columns["pdg"] = _code_from_numbers(_whole(columns, "A"), _whole(columns, "Z"))
+    if columns.keys() >= {*"xyz"}:
+        columns.setdefault("t", np.zeros(len(rows)))  # a final state, all at one time
+    for name in schema.fields.keys() & OPTIONAL_PARTICLE.keys() - columns.keys():
+        raise InputError(f"it has no {name}, which the first file has; give it first, or apart")
     for name in schema.fields.keys() - columns.keys() - {"mass", "charge", "primary"}:
         other = ", or Particle.A and Particle.Z" if name == "pdg" else ""
         raise InputError(f"it has no {name}; name it with --map Particle.{name}=COLUMN{other}")
@@ -27,7 +31,7 @@ def standard_particles(
     pdg = columns["pdg"] = _whole(columns, "pdg")
     factor = scale * np.maximum(nucleon_numbers(pdg), 1) if per_nucleon else scale
     for name in columns.keys() & {*MOMENTUM, "mass", "energy"}:
-        columns[name] = columns[name] * np.float64(factor)
+        columns[name] = columns[name] * np.float64(scale if name == "mass" else factor)
     if not {"mass", "charge"} <= columns.keys():
         mass, charge = masses_and_charges(pdg)
         _require_particles(pdg, charge)

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
 
+import fsspec
 import numpy as np
 from pydantic import field_validator
 
@@ -21,6 +22,7 @@ from recochain.generators.formats import osc1997a, oscar2013, table, trees, urqm
 from recochain.generators.formats.lines import open_lines
 from recochain.generators.particles import standard_particles
 from recochain.io.inputs import Input, expand, paths_of
+from recochain.nuclei import nucleon_numbers
 from recochain.parameters import Parameters, parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span
@@ -95,12 +97,16 @@ class GeneratorSource(Source):
     def survey(self, wanted: Schemas) -> Iterator[Span]:
         self._heads = []
         for index, given in enumerate(self.inputs):
-            with closing(self._chunks(given)) as chunks:
-                first = next(chunks, None) or Chunk.empty(self._schemas)
+            first = self._first(given)
             self._heads.append(hashlib.sha256(first[EVENT]["uid"].tobytes()).hexdigest()[:16])
             yield _LoadedSpan(
                 index, given.name, 0, min(len(first), SAMPLE_EVENTS), events=first, first=0
             )
+
+    @cached_property
+    def largest_nucleus(self) -> int:
+        """The highest mass number among the first events."""
+        return int(nucleon_numbers(self._first(self.inputs[0])["Particle"]["pdg"]).max(initial=0))
 
     def n_events(self) -> None:
         return None
@@ -124,7 +130,10 @@ class GeneratorSource(Source):
     def provenance(self) -> dict[str, Any]:
         heads = zip(self.inputs, self._heads, strict=True)
         return {
-            "inputs": [{"path": given.name, "first_events": head} for given, head in heads],
+            "inputs": [
+                {"path": given.name, "first_events": head, **_file_state(given.name)}
+                for given, head in heads
+            ],
             "mapping": self.mapping,
             "readers": {"GeneratorSource": dict(self.options)},
         }
@@ -136,11 +145,16 @@ class GeneratorSource(Source):
     def _schemas(self) -> dict[str, Schema]:
         with closing(self._batches(self.inputs[0])) as batches:
             first = next(batches, None)
-        has = first.particles.columns if first else {}
+        has = set(first.particles.columns) if first else set()
+        has = {*has, "t"} if set(has) >= {*"xyz"} else has
         optional = {name: kind for name, kind in fields.OPTIONAL_PARTICLE.items() if name in has}
         frame = self._frame_of(first.frame if first else frames.UNKNOWN, self.inputs[0])
         particles = Schema(fields.PARTICLE | optional, tags={"frame": frame})
         return {EVENT: fields.HEADER, "Particle": particles}
+
+    def _first(self, given: Input) -> Chunk:
+        with closing(self._chunks(given)) as chunks:
+            return next(chunks, None) or Chunk.empty(self._schemas)
 
     def _frame_of(self, stated: str, given: Input) -> str:
         if stated != frames.UNKNOWN and self.options.frame not in (None, stated):
@@ -150,15 +164,16 @@ class GeneratorSource(Source):
         return self.options.frame or stated
 
     def _batches(self, given: Input) -> Generator[Batch, None, None]:
+        has_units = self.options.unit != "GeV" or self.options.per_nucleon
         if given.name.lower().endswith(".root"):
-            yield from trees.read(given, self.mapping)
+            yield from trees.read(given, self.mapping, has_units)
             return
         with open_lines(given.name) as lines:
             first_line = lines.peek()
             if first_line is None:
                 raise InputError(f"{given.name} is empty; check that the generator ran")
             known = next((kind for kind in _TEXT_FORMATS if kind.recognises(first_line)), None)
-            if known and (self.mapping or self.options.unit != "GeV" or self.options.per_nucleon):
+            if known and (self.mapping or has_units):
                 raise ConfigurationError(
                     f"{given.name} has a fixed format, so --map, --unit and --per-nucleon do not "
                     "apply; leave them out"
@@ -192,6 +207,13 @@ class GeneratorSource(Source):
             entry += len(entries)
             if len(entries):
                 yield Chunk({EVENT: header, "Particle": particles})
+
+
+def _file_state(path: str) -> dict[str, Any]:
+    """What shows a change further into a file, without reading it all."""
+    system, location = fsspec.core.url_to_fs(path)
+    facts = system.info(location)
+    return {"bytes": facts["size"], "modified": facts.get("mtime")}
 
 
 class _Identity:

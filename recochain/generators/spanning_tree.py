@@ -66,22 +66,39 @@ def find_clusters(
 
 @helper
 def _release_unbound(leader: np.ndarray, is_proton: np.ndarray) -> None:
-    """Groups such as nn, pp or hydrogen-4 are no nuclei, and shed their last excess nucleons."""
-    protons, neutrons = np.zeros(len(leader), np.int64), np.zeros(len(leader), np.int64)
+    """Groups such as nn, hydrogen-4 or lithium-5 are no nuclei, and shed their last nucleons."""
+    counts = np.zeros((len(leader), 2), np.int64)  # neutrons and protons
     for i in range(len(leader)):
-        protons[leader[i]] += is_proton[i]
-        neutrons[leader[i]] += not is_proton[i]
-    kept = np.full(len(leader), -1, np.int64)
-    for i in range(len(leader) - 1, -1, -1):
-        group = leader[i]
-        z, n = protons[group], neutrons[group]
-        if is_proton[i] and z > n + (n + 1) // 2:
-            protons[group] -= 1
-            leader[i] = -1
-        elif not is_proton[i] and n > (2 if z == 2 else 2 * z):
-            neutrons[group] -= 1
-            leader[i] = -1
-        else:
-            kept[group] = i
+        counts[leader[i], int(is_proton[i])] += 1
+    has_shed = True
+    while has_shed:
+        has_shed = False
+        for i in range(len(leader) - 1, -1, -1):
+            if (
+                leader[i] >= 0
+                and _excess(counts[leader[i], 1], counts[leader[i], 0]) == is_proton[i]
+            ):
+                counts[leader[i], int(is_proton[i])] -= 1
+                leader[i], has_shed = -1, True
+    first = np.full((len(leader), 2), -1, np.int64)
+    taken = np.zeros((len(leader), 2), np.int64)
     for i in range(len(leader)):
-        leader[i] = i if leader[i] < 0 else kept[leader[i]]
+        group, kind = leader[i], int(is_proton[i])
+        if group < 0:
+            leader[i] = i
+            continue
+        # Beryllium-8 falls into two alphas.
+        half = int(counts[group, 0] == counts[group, 1] == 4 and taken[group, kind] >= 2)
+        taken[group, kind] += 1
+        if first[group, half] < 0:
+            first[group, half] = i
+        leader[i] = first[group, half]
+
+
+@helper
+def _excess(protons: int, neutrons: int) -> int:
+    """1 if a proton is unbound, 0 if a neutron is, and otherwise -1."""
+    if neutrons > (2 if protons == 2 else 2 * protons):
+        return 0
+    is_lithium_5_or_boron_9 = neutrons == protons - 1 and (protons == 3 or protons == 5)
+    return 1 if protons > neutrons + (neutrons + 1) // 2 or is_lithium_5_or_boron_9 else -1

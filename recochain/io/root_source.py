@@ -15,7 +15,7 @@ from recochain.io.inputs import expand, paths_of
 from recochain.io.reader import Block, Reader
 from recochain.io.translator import Translator
 from recochain.io.tree_file import TreeFile, reading
-from recochain.schema import Schema, Schemas
+from recochain.schema import EVENT, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span
 
 # Large enough to hide the cost of a chunk, small enough to stay in the processor's cache.
@@ -93,6 +93,7 @@ class RootSource(Source):
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
         translator, block = self._opened(span.input)[1], Block(span.start, span.stop)
+        translator.complete_header(wanted[EVENT])
         collections = {}
         with reading(span):
             for name, schema in wanted.items():
@@ -156,6 +157,7 @@ class RootSource(Source):
                 )
 
     def _require(self, translator: Translator, wanted: Schemas) -> None:
+        translator.complete_header(wanted[EVENT])
         for name, schema in wanted.items():
             found = translator.get(name)
             lacking = [key for key in schema.fields if not found or key not in found.columns]

@@ -12,7 +12,7 @@ from recochain.io.fairroot import header_columns
 from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf
 from recochain.io.reader import Block, Column, Reader, Translation
-from recochain.schema import EVENT, EVENT_FIELDS
+from recochain.schema import EVENT, EVENT_DEFAULTS, EVENT_FIELDS, Schema
 
 
 class Translator:
@@ -36,6 +36,14 @@ class Translator:
             is_header = collection == EVENT
             self._found[collection] = self._header() if is_header else self._translate(collection)
         return self._found[collection]
+
+    def complete_header(self, wanted: Schema) -> None:
+        """Mark as unknown the fields of `Event` that only other files of the run have."""
+        header = self.get(EVENT)
+        assert header is not None
+        for name, dtype in wanted.fields.items():
+            if name not in header.columns and (dtype.kind == "f" or name in EVENT_DEFAULTS):
+                header.columns[name] = Column(dtype, (), partial(self._default, name))
 
     def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
         found = self.get(collection)
@@ -110,7 +118,7 @@ class Translator:
             return random.keys(entries, self._identity)
         if name in ("entry", "number"):
             return entries
-        return np.full(len(entries), np.nan if name == "b" else 0)
+        return np.full(len(entries), EVENT_DEFAULTS.get(name, np.nan))
 
     def _chosen_group(self, collection: str) -> Group | None:
         branch = self._mapping.get(collection)

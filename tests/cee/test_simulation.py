@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -5,11 +6,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import recochain
-from cee_tasks import PhaseSpaceBinner, Transport, simulate_cee
-from recochain import Chain, ConfigurationError, QmdSource
+from cee_tasks import Digitizer, PhaseSpaceBinner, Transport, simulate_cee
+from recochain import Chain, Coalescence, ConfigurationError, QmdSource
 from recochain.descriptions import bundled
 from support import UU, assert_same, branches, collect, write_tree
 
@@ -186,3 +188,60 @@ def test_a_cascade_file_and_its_conversion_give_the_same_points(public, cli):
     assert "fragments" in cli("simulate", "cee", "--input", path, "--seed", "1", "-o", "a.root")
     cli("simulate", "cee", "--input", "converted.root", "--seed", "1", "-o", "b.root")
     assert_same(branches("a.root"), branches("b.root"))
+
+
+def as_table(tasks, names, **changes):
+    """Four QMD events as a user's table."""
+    rows = collect(tasks, QmdSource(events=4, seed=1, b=9.0), keep=["Particle"])["Particle"]
+    table = pd.DataFrame({"event": rows.event_index, **{name: rows[name] for name in names}})
+    table.assign(**changes).to_csv("table.csv", index=False)
+    return "table.csv"
+
+
+def test_a_table_of_nucleons_with_places_is_coalesced_and_one_of_fragments_is_not():
+    def largest(table):
+        summary = simulate_cee(
+            "sim.root", inputs=table, frame="cm", beam_energy=0.5, overwrite=True
+        )
+        return "Coalescence" in summary.tasks, branches("sim.root")["Particle_mass"][
+            0
+        ].to_numpy().max()
+
+    names = ["pdg", "px", "py", "pz"]
+    ran, mass = largest(as_table([], [*names, "x", "y", "z"]))
+    assert ran
+    assert largest(as_table([Coalescence()], names, x=0.0, y=0.0, z=0.0)) == (False, mass)
+
+
+@pytest.mark.parametrize(
+    ("factor", "options", "message"),
+    [
+        (lambda t: 1000, ["--frame", "cm", "--beam-energy", "0.5"], "--unit"),
+        (lambda t: 1000, ["--frame", "lab"], "--unit MeV"),
+        (lambda t: 1, ["--frame", "cm", "--beam-energy", "500"], "--per-nucleon|--beam-energy"),
+        (lambda t: 1, ["--frame", "lab"], "--frame"),
+        (lambda t: 1 / t.mass, ["--frame", "cm", "--beam-energy", "0.5"], "--per-nucleon"),
+    ],
+)
+def test_momenta_that_do_not_fit_the_beam_are_refused(refused, factor, options, message):
+    scaled = {name: lambda t, name=name: t[name] * factor(t) for name in ("px", "py", "pz")}
+    table = as_table([Coalescence()], ["pdg", "mass", *scaled], **scaled)
+    assert re.search(
+        message, refused("simulate", "cee", "--input", table, "-o", "o.root", *options)
+    )
+
+
+def test_qmd_and_generator_samples_mix_in_either_order():
+    simulate_cee("sim.root", 2, projectile="C", target="C")
+    table = as_table([Coalescence()], ["pdg", "px", "py", "pz"])
+    simulate_cee("other.root", inputs=table, frame="cm", beam_energy=0.5)
+    for files in (["sim.root", "other.root"], ["other.root", "sim.root"]):
+        assert len(collect([Digitizer()], files)) == 6
+
+
+def test_resume_notices_a_changed_input(refused, cli):
+    Path("in.csv").write_text("event,b,pdg,px,py,pz\n1,3,2212,0,0,1\n")
+    command = ("simulate", "cee", "--input", "in.csv", "--frame", "lab", "-o", "sim/", "--resume")
+    cli(*command)
+    Path("in.csv").write_text("event,b,pdg,px,py,pz\n1,4,2212,0,0,1\n")
+    assert "difference in inputs" in refused(*command)

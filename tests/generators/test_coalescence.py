@@ -30,7 +30,9 @@ def merged(pdg, **fields):
         ([N, N, N], {}, [N, N, N]),
         ([P, P], {}, [P, P]),
         ([N, N, N, P], {}, [1000010030, N]),
-        ([P, N, DEUTERON], {}, [P, N, DEUTERON]),
+        ([P, N, DEUTERON], {}, [DEUTERON, DEUTERON]),
+        ([P, N, P, N, P], {}, [1000020040, P]),
+        ([P] * 5 + [N] * 4, {}, [1000020040, 1000020040, P]),
     ],
 )
 def test_what_joins(pdg, fields, expected):
@@ -48,8 +50,10 @@ def test_clusters_are_the_connected_components():
     rng = np.random.default_rng(0)
     places = rng.uniform(0, 28, (300, 3)).astype(np.float32)
     labels = connected_components(cdist(places, places) < 3.5)[1]
-    # Protons and neutrons alternate within each group, so that every group is a nucleus.
-    rank = np.array([np.count_nonzero(labels[:i] == labels[i]) for i in range(300)])
+    # Groups of 5, 8 and 9 may be unbound. Protons and neutrons alternate within the others.
+    bound = ~np.isin(np.bincount(labels)[labels], (5, 8, 9))
+    places, labels = places[bound], np.unique(labels[bound], return_inverse=True)[1]
+    rank = np.array([np.count_nonzero(labels[:i] == labels[i]) for i in range(len(labels))])
     found = merged(
         np.where(rank % 2, N, P).tolist(), **dict(zip("xyz", places.T.tolist(), strict=True))
     )

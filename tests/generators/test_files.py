@@ -1,6 +1,7 @@
 # ruff: noqa: E501
 import gzip
 import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -166,7 +167,8 @@ def test_the_whole_events_of_a_truncated_file_can_be_read(cli, refused):
     assert "--events :2" in message
     cli("convert", "events.dat", "-o", "out.root", "--events", ":2")
     Path("cut.gz").write_bytes(gzip.compress((F14 * 50).encode())[:-20])
-    assert "truncated" in refused("convert", "cut.gz", "-o", "cut.root")
+    whole = zlib.decompressobj(31).decompress(Path("cut.gz").read_bytes()).count(b"\n")
+    assert f"line {whole}: the file is truncated" in refused("convert", "cut.gz", "-o", "cut.root")
 
 
 @pytest.mark.parametrize(
@@ -186,10 +188,17 @@ def test_the_whole_events_of_a_truncated_file_can_be_read(cli, refused):
         (TABLE.replace("A,Z", "Z,A"), "is no nucleus"),
         (TABLE.replace("px", "p1"), "--map Particle.px"),
         (TABLE.replace("event", "n"), "--map Event.number"),
+        (TABLE + TABLE.splitlines()[1], "event 1 are not together"),
+        (
+            "event pdg px py pz\n" + "1 22 0 0 -1.5E-01\n" * 20 + "1 22 0 0 -1.5",
+            "line 22: the file is trunc",
+        ),
+        (f14([[PION]]).replace("200\n", "400 Delta(t)_O(fm/c): 200.0\n", 1), "truncated"),
+        (gzip.compress(F14.encode()), "ends in .gz"),
         ("", "is empty"),
         ("x" * 200_000, "no generator file"),
     ],
-    ids=lambda value: value[:24],
+    ids=lambda value: ascii(value[:24]),
 )
 def test_bad_files_are_refused(refused, text, message):
     assert message in refused("convert", saved(text), "-o", "out.root")
@@ -221,6 +230,8 @@ def assert_is_the_table(events):
         "IQMD run 7, 2 events\n,,,\n" + TABLE.upper().replace(",", ", ") + ",,,,,,\n",
         TABLE.replace(",", ";").replace(".", ","),
         TABLE.replace(",", "\t"),
+        TABLE.lower().replace("pz\n", "pz\n,fm,,,GeV,GeV,GeV\n"),
+        TABLE.replace(",", " ").replace("0.125", "1.25D-01").replace(" -1", "-1"),
         "# " + TABLE.replace(",", "   "),
         '"' + TABLE.replace(",", '","').replace("\n", '","x y"\n"')[:-1],
     ],
@@ -243,6 +254,23 @@ def test_trees_with_a_row_per_particle_or_a_list_per_event():
     columns = {"pid": lists["pdg"], **{name: lists[name] for name in ("px", "py", "pz")}}
     write_tree("lists.root", columns | {"b": [2.5, 7]}, "urqmd")
     assert_is_the_table(read("lists.root", mapping={"Particle.pdg": "pid"}))
+    del columns["pid"]
+    write_tree("az.root", columns | {"A": [[4, 1, 0], [1]], "Z": [[2, 0, -1], [1]], "B": [2.5, 7]})
+    assert_is_the_table(read("az.root"))
+
+
+def test_units_apply_only_where_they_can():
+    table = saved("event pdg px py pz mass\n1 1000020040 0 0 500 3727\n")
+    recochain.convert(table, "own.root", unit="MeV", per_nucleon=True)
+    particle = read("own.root")["Particle"]
+    assert (particle["pz"][0], particle["mass"][0]) == pytest.approx((2, 3.727))
+    with pytest.raises(ConfigurationError, match="leave out --unit"):
+        read("own.root", unit="MeV")
+
+
+def test_joined_files_are_read_through():
+    for text in (F14, OSCAR, OSC1997A):
+        assert len(read(saved(text * 2))) == 2 * len(read(saved(text)))
 
 
 def test_unigen_keeps_the_last_time_step():

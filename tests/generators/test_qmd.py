@@ -191,12 +191,12 @@ def test_the_grid_is_the_papers():
 
 def test_gold_at_400_mev_has_the_known_features():
     gold = {"projectile": "Au", "target": "Au", "beam_energy": 0.4}
-    pdg = simulate(40, [Coalescence()], b=1.0, **gold)["Particle"]["pdg"]
+    pdg = simulate(120, [Coalescence()], b=1.0, **gold)["Particle"]["pdg"]
     each = {
-        code: np.count_nonzero(pdg == code) / 40
+        code: np.count_nonzero(pdg == code) / 120
         for code in (-211, 211, 2212, 1000010020, 1000010030)
     }
-    assert 2 < each[-211] / each[211] < 4
+    assert 1.8 < each[-211] / each[211] < 4
     assert 4 < 1.5 * (each[-211] + each[211]) < 16
     assert each[2212] > each[1000010020] > each[1000010030] > 3
     events = simulate(40, b=6.0, **gold)

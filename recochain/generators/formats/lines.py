@@ -1,8 +1,10 @@
 """Streams a text file, line by line or as rows of numbers, and knows the line number."""
 
+import gzip
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import Any
 
 import fsspec
 import numpy as np
@@ -17,24 +19,25 @@ _BOM = b"\xef\xbb\xbf"
 
 @contextmanager
 def open_lines(path: str) -> Iterator["Lines"]:
-    """Compression is told by the suffix, such as .gz."""
+    """A file that ends in .gz is decompressed."""
     try:
         system, location = fsspec.core.url_to_fs(path)
-        stream = system.open(location, "rb", compression="infer")
+        stream = system.open(location, "rb")
     except OSError as error:
         raise InputError(f"cannot open {path}: {one_line(error)}; check the path") from error
     with stream:
-        yield Lines(stream, path)
+        yield Lines(gzip.GzipFile(fileobj=stream) if path.lower().endswith(".gz") else stream, path)
 
 
 class Lines:
     """`number` is that of the last line read. `events` counts whole events, for messages."""
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
+    def __init__(self, stream: Any, name: str) -> None:
         self.name, self.number, self.events = name, 0, 0
         self._stream = stream
         self._text = self._unfinished = b""
         self._at = 0
+        self.lacked_last_newline = False
 
     def peek(self) -> str | None:
         """The next line that is not empty, or None at the end."""
@@ -103,8 +106,9 @@ class Lines:
                 fresh = getattr(self._stream, "read1", self._stream.read)(_BLOCK_BYTES)
             except EOFError:
                 raise self.truncated() from None
-            except Exception as error:  # each decompressor has its own type of error
+            except (OSError, zlib.error) as error:
                 raise self.error(f"it cannot be read ({one_line(error)}); copy it again") from error
+            self.lacked_last_newline |= not fresh and bool(self._unfinished)
             text = self._unfinished + (fresh or b"\n" * bool(self._unfinished))
             end = text.rfind(b"\n") + 1
             self._text, self._unfinished, self._at = text[:end], text[end:], 0

@@ -20,6 +20,11 @@ def recognises(first_line: str) -> bool:
 
 
 def read(lines: Lines) -> Iterator[Batch]:
+    while lines.peek() is not None:  # files may have been joined
+        yield from _read_one(lines)
+
+
+def _read_one(lines: Lines) -> Iterator[Batch]:
     lines.next()
     if (content := lines.next()) != "final_id_p_x":
         raise lines.error(f"this file holds '{content[:40]}'; give the final_id_p_x output")
@@ -38,7 +43,7 @@ def read(lines: Lines) -> Iterator[Batch]:
 
 
 def _events(lines: Lines, beams: dict[str, float], frame: str) -> Iterator[TextEvent]:
-    while lines.peek() is not None:
+    while (line := lines.peek()) is not None and not recognises(line):
         number, count, b, plane = lines.rows(1, 4, "an event's number, size, b and angle")[0]
         header = {"number": number, "b": b, "reaction_plane": plane}
         start, rows = lines.number + 1, lines.rows(int(count), len(_FIELDS))

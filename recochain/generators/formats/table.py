@@ -2,8 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -29,16 +32,42 @@ def read(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Batch]:
 
 
 def usual_columns(names: list[str], mapping: Mapping[str, str]) -> dict[str, str]:
-    """The columns that are found without a mapping. `z` is a place, and only `Z` a charge."""
-    folded = {name if name == "z" else name.casefold(): name for name in names}
-    folded |= {"Z": "Z"} if "Z" in names else {}
-    wanted = {key: name if name == "Z" else name.casefold() for key, name in USUAL_NAMES.items()}
-    found = {key: folded[name] for key, name in wanted.items() if name in folded}
-    return {key: name for key, name in found.items() if name not in mapping.values()}
+    """The columns that are found without a mapping, in any letter case."""
+    free = [name for name in names if name not in mapping.values()]
+
+    def find(wanted: str) -> str | None:
+        alike = [name for name in free if name.casefold() == wanted.casefold()]
+        return wanted if wanted in alike else next(iter(alike), None)
+
+    found = {key: find(name) for key, name in USUAL_NAMES.items()}
+    # A lone z is a place beside x and y, unless A needs it as the charge.
+    is_charge = find("Z") == find("z") and found["Particle.A"] and not found["Particle.pdg"]
+    if find("x") and find("y") and find("z") and not is_charge:
+        found |= {f"Particle.{name}": find(name) for name in "xyzt"}
+        if found["Particle.Z"] == found["Particle.z"]:
+            del found["Particle.Z"]
+    return {key: name for key, name in found.items() if name}
 
 
 def events_from_rows(blocks: Iterable[Columns], name: str) -> Iterator[Batch]:
     """Consecutive rows with the same event number are one event."""
+    seen: list[np.ndarray] = []
+    highest = -np.inf
+    for batch in _batches(blocks, name):
+        numbers = batch.header["number"]
+        seen.append(numbers)
+        if not (np.diff(numbers, prepend=highest) > 0).all():
+            distinct, times = np.unique(np.concatenate(seen), return_counts=True)
+            if times.max() > 1:
+                raise InputError(
+                    f"{name}: the rows of event {distinct[times.argmax()]:g} are not together; "
+                    "sort the rows by event, or give joined jobs as separate files"
+                )
+        highest = max(highest, numbers.max())
+        yield batch
+
+
+def _batches(blocks: Iterable[Columns], name: str) -> Iterator[Batch]:
     rest: Columns = {}
     for block in blocks:
         rows = {key: np.concatenate([rest[key], v]) for key, v in block.items()} if rest else block
@@ -55,10 +84,6 @@ def events_from_rows(blocks: Iterable[Columns], name: str) -> Iterator[Batch]:
 
 
 def _batch(rows: Columns, offsets: np.ndarray, name: str) -> Batch:
-    numbers = rows[EVENT_NUMBER][offsets[:-1]]
-    # Jobs that were joined may each count from 1, but then their events are not tiny.
-    if len(np.unique(numbers)) < len(numbers) and np.median(np.diff(offsets)) < 2:
-        raise InputError(f"{name}: the rows of an event are not together; sort them by event")
     header, particles = {}, {}
     for key, values in rows.items():
         collection, _, field = key.partition(".")
@@ -73,6 +98,7 @@ def _batch(rows: Columns, offsets: np.ndarray, name: str) -> Batch:
 
 def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
     delimiter, width, indices = _find_columns(lines, mapping)
+    tail: list[str] = []
     while block := lines.block():
         first = lines.number - len(block) + 1
         rows = [row for row in block if _is_data(row)]
@@ -92,6 +118,9 @@ def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
                         number,
                     ) from None
             raise
+        tail = [*tail, *rows[-20:]][-20:]
+        if lines.lacked_last_newline:
+            _require_whole_number(lines, tail)
         yield dict(zip(indices, table.T, strict=True))
 
 
@@ -105,8 +134,28 @@ def _parsed(rows: list[str], delimiter: str | None, width: int, used: list[int])
         text = text.replace(",", ".")  # a decimal comma
     # A field for each column makes loadtxt refuse rows of another width.
     types = [(str(i), float if i in used else "S1") for i in range(width)]
-    table = np.loadtxt(io.StringIO(text), types, None, delimiter, quotechar='"', ndmin=1)
+    load: Any = partial(
+        np.loadtxt, dtype=types, comments=None, delimiter=delimiter, quotechar='"', ndmin=1
+    )
+    try:
+        table = load(io.StringIO(text))
+    except ValueError:  # only then, as the rewriting is slower than the parsing
+        table = load(io.StringIO(_from_fortran(text)))
     return np.stack([table[str(i)] for i in used], axis=1)
+
+
+def _from_fortran(text: str) -> str:
+    """Without D exponents, and with a space before a minus sign that ran into a number."""
+    return re.sub(r"(?<=\d)-", " -", re.sub(r"(?<=[\d.])[Dd](?=[-+]?\d)", "E", text))
+
+
+def _require_whole_number(lines: Lines, rows: list[str]) -> None:
+    """Where a program wrote every last cell equally long, a shorter one at the end was cut."""
+    *before, last = (
+        len(re.split(r"[\s,;]|(?<![EeDd])[-+]", row.strip())[-1].partition(".")[2]) for row in rows
+    )
+    if len(before) >= 10 and len(set(before)) == 1 and last < before[0]:
+        raise lines.truncated()
 
 
 def _find_columns(
@@ -118,15 +167,25 @@ def _find_columns(
         line = lines.peek()
         if line is None:
             break
-        delimiter, cells = _cells(line)
+        if not line.replace("\t", "").isprintable():
+            break
+        delimiter, cells = _cells(_from_fortran(line))
         if _is_data(line) and sum(map(_is_number, cells)) >= 4:
             headers = (_cells(text.lstrip("# "))[1] for text in reversed(above))
-            names = next((names for names in headers if len(names) == len(cells)), [])
+            # The best, since a row of units may stand under the names.
+            names: list[str] = max(
+                (names for names in headers if len(names) == len(cells)),
+                key=lambda names: (
+                    len(usual_columns(names, {})) + len({*names} & {*mapping.values()})
+                ),
+                default=[],
+            )
             return delimiter, len(cells), _indices(lines, names, len(cells), mapping)
         if lines.next().strip(",;"):
             above.append(line)
     raise InputError(
-        f"{lines.name} is not UrQMD, OSCAR2013, OSC1997A or a table of numbers; check the path"
+        f"{lines.name} is not UrQMD, OSCAR2013, OSC1997A or a table of numbers; check the path, "
+        "and that a compressed file ends in .gz"
     )
 
 

@@ -12,7 +12,7 @@ from recochain import frames
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.constants import PROTON_MASS
-from recochain.errors import InputError
+from recochain.errors import ConfigurationError, InputError
 from recochain.generators.batch import Batch
 from recochain.generators.formats.table import EVENT_NUMBER, events_from_rows, usual_columns
 from recochain.io.inputs import Input
@@ -31,18 +31,24 @@ _UNIGEN_PARTICLE = {
 _RUN_TAIL = struct.Struct(">iifiifffifffi")
 
 
-def read(given: Input, mapping: Mapping[str, str]) -> Iterator[Batch]:
+def read(given: Input, mapping: Mapping[str, str], has_units: bool) -> Iterator[Batch]:
     with closing(TreeFile(given)) as file:
         is_unigen = "fParticles" in file.layout.groups and not mapping
         run = file.raw_object("run") if is_unigen else None
-        scalars = list(file.layout.loose[0].readable)
+        scalars, lists = (list(group.readable) for group in file.layout.loose)
+        is_ours = file.record is not None
+    if has_units and (is_unigen or is_ours):
+        raise ConfigurationError(f"{given.name} is in GeV; leave out --unit and --per-nucleon")
     source = {given.file: given.tree}
-    columns = usual_columns(scalars, mapping) | dict(mapping)
+    usual = {} if is_ours or "Particle" in mapping else usual_columns(scalars + lists, mapping)
+    columns = usual | dict(mapping)
     if is_unigen:
         return _unigen(RootSource(source), run)
     if columns.get("Particle.px") in scalars:
         return _row_per_particle(source, columns, given.name)
-    return _list_per_event(RootSource(source, mapping=mapping))
+    # Here a single value belongs to the event and a list to its particles, whatever its name.
+    fitting = {k: leaf for k, leaf in usual.items() if (leaf in lists) == k.startswith("Particle")}
+    return _list_per_event(RootSource(source, mapping=fitting | dict(mapping)))
 
 
 def _wanted(source: RootSource, name: str, *fields: str) -> dict[str, Schema]:
@@ -67,7 +73,7 @@ def _chunks(
 def _list_per_event(source: RootSource) -> Iterator[Batch]:
     mapped = [key.partition(".")[2] for key in source.mapping if key.startswith("Particle.")]
     wanted = _wanted(source, EVENT) | _wanted(source, "Particle")
-    usual = ["pdg", "px", "py", "pz", "mass", "primary", "A", "Z"]
+    usual = ["pdg", "px", "py", "pz", "mass", "primary"]
     is_ours = "frame" in wanted["Particle"].tags
     if not is_ours:  # in other programs' trees, names such as x or charge may mean anything
         wanted |= _wanted(source, "Particle", *usual, *mapped)

@@ -20,6 +20,8 @@ _HEADER = {
     "b": rf"max\(fm\):{_NUMBER}",
     "energy": rf"E_lab\(GeV/u\):{_NUMBER}",
     "number": rf"event#{_NUMBER}",
+    "total_time": rf"total_time\(fm/c\):{_NUMBER}",
+    "interval": rf"_O\(fm/c\):{_NUMBER}",
 }
 _FRAMES = (frames.NUCLEON_NUCLEON, frames.TARGET, frames.PROJECTILE)
 _COLUMNS = {14: 15, 13: 23}
@@ -57,12 +59,16 @@ def _events(lines: Lines) -> Iterator[TextEvent]:
             raise lines.error("this is not the header of UrQMD's file 13 or 14; give one of those")
         # Each output time has a block, and the last is the final state.
         while True:
-            count, _ = _integers(lines, 2, "the number of particles and the time")
+            count, time = _integers(lines, 2, "the number of particles and the time")
             counters = _integers(lines, 1, "the collision counters")
             line = lines.number + 1
             rows = lines.rows(count, _COLUMNS[int(found["output_file"][0])])
             if not (lines.peek() or "U")[0].isdigit():
                 break
+        (interval,), (end,) = found.get("interval", [np.inf]), found.get("total_time", [0])
+        # A block is missing if the next output was still due. The file rounds its times down.
+        if lines.peek() is None and time + interval + bool(interval % 1) <= end:
+            raise lines.truncated()
         beams = [
             int(ion_code(*found[n])) if found.get(n, [0])[0] else 0
             for n in ("projectile", "target")

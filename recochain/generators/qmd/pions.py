@@ -34,7 +34,7 @@ from recochain.vectors import boosted, direction, dot, energy_of, pair_momentum,
 def decay_deltas(w: np.ndarray, baryons: int, n: int, step: float, rng: np.random.Generator) -> int:
     """Returns the new number of particles. With an infinite `step`, every Delta decays."""
     for i in range(baryons):
-        mass = np.float64(w[MASS + i])
+        mass: float = np.float64(w[MASS + i])
         if not is_delta(mass):
             continue
         p, charge = get(w, PX, i), int(w[CHARGE + i])

@@ -105,4 +105,4 @@ def accumulate(total: np.int32, value: np.float32, units: np.float32) -> np.int3
     A sum of floats vectorises only with fast-math, and then its last bits depend on how it was
     compiled, which chaos turns into another event. A sum of integers is the same in any order.
     """
-    return np.int32(total + np.int32(value * units))
+    return np.int32(total + np.int32(np.rint(value * units)))
