@@ -73,7 +73,10 @@ def text_formats():
             "OSC1997A\nfinal_id_p_x\nUrQMD 3.4 (238, 92)+(238, 92) lab 0.5 1\n",
             lambda n: f"{n} {PARTICLES} 3.5 0\n" + rows(9, "14.6E", before="1 2212"),
         ),
-        "table.txt": ("event b A Z px py pz\n", lambda n: rows(3, " .6f", before=f"{n} 3.5 4 2")),
+        "table.txt": (
+            "event b A Z px py pz\n",
+            lambda n: rows(3, " .6f", before=f"@{n:02} 3.5 4 2"),
+        ),
     }
 
 
@@ -85,7 +88,10 @@ def readers(folder):
         figures = []
         for repeats in (1, 40, 200):  # the first compiles the parser
             with path.open("wb") as file:
-                file.writelines([head.encode(), *[hundred] * repeats])
+                file.write(head.encode())
+                for repeat in range(repeats):  # a table's event numbers must not recur
+                    is_table = name == "table.txt"
+                    file.write(hundred.replace(b"@", b"%d" % repeat) if is_table else hundred)
             command = [sys.executable, "-c", PEAK_MEMORY, path, folder / "out.root"]
             seconds, kilobytes = map(float, subprocess.check_output(command).split())
             millions = repeats * 100 * PARTICLES / 1e6
