@@ -51,10 +51,9 @@ class GeneratorOptions(Parameters):
 
 @dataclass(frozen=True)
 class _LoadedSpan(Span):
-    """Text can only be read in order, so its spans carry their events. `first` is their entry."""
+    """Text can only be read in order, so its spans carry their events."""
 
     events: Chunk = field(kw_only=True, repr=False)
-    first: int = field(kw_only=True)
 
 
 class GeneratorSource(Source):
@@ -99,9 +98,7 @@ class GeneratorSource(Source):
         for index, given in enumerate(self.inputs):
             first = self._first(given)
             self._heads.append(hashlib.sha256(first[EVENT]["uid"].tobytes()).hexdigest()[:16])
-            yield _LoadedSpan(
-                index, given.name, 0, min(len(first), SAMPLE_EVENTS), events=first, first=0
-            )
+            yield _LoadedSpan(index, given.name, 0, min(len(first), SAMPLE_EVENTS), events=first)
 
     @cached_property
     def largest_nucleus(self) -> int:
@@ -114,18 +111,16 @@ class GeneratorSource(Source):
     def spans(self, chunk_events: int | None) -> Iterator[Span]:
         for index, given in enumerate(self.inputs):
             for chunk in self._chunks(given):
-                for start in range(0, len(chunk), chunk_events or len(chunk)):
-                    events = chunk.slice(
-                        start, min(start + (chunk_events or len(chunk)), len(chunk))
-                    )
-                    first = int(events[EVENT]["entry"][0])
-                    yield _LoadedSpan(
-                        index, given.name, first, first + len(events), events=events, first=first
-                    )
+                size = chunk_events or len(chunk)
+                for start in range(0, len(chunk), size):
+                    events = chunk.slice(start, min(start + size, len(chunk)))
+                    first = _first_entry(events)
+                    yield _LoadedSpan(index, given.name, first, first + len(events), events=events)
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
         assert isinstance(span, _LoadedSpan)
-        return span.events.slice(span.start - span.first, span.stop - span.first).only(wanted)
+        first = _first_entry(span.events)
+        return span.events.slice(span.start - first, span.stop - first).only(wanted)
 
     def provenance(self) -> dict[str, Any]:
         heads = zip(self.inputs, self._heads, strict=True)
@@ -146,7 +141,8 @@ class GeneratorSource(Source):
         with closing(self._batches(self.inputs[0])) as batches:
             first = next(batches, None)
         has = set(first.particles.columns) if first else set()
-        has = {*has, "t"} if set(has) >= {*"xyz"} else has
+        if has >= {*"xyz"}:
+            has.add("t")
         optional = {name: kind for name, kind in fields.OPTIONAL_PARTICLE.items() if name in has}
         frame = self._frame_of(first.frame if first else frames.UNKNOWN, self.inputs[0])
         particles = Schema(fields.PARTICLE | optional, tags={"frame": frame})
@@ -207,6 +203,10 @@ class GeneratorSource(Source):
             entry += len(entries)
             if len(entries):
                 yield Chunk({EVENT: header, "Particle": particles})
+
+
+def _first_entry(events: Chunk) -> int:
+    return int(events[EVENT]["entry"][0]) if len(events) else 0
 
 
 def _file_state(path: str) -> dict[str, Any]:

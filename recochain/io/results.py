@@ -19,11 +19,11 @@ def store_results(file: Any, results: Mapping[Any, Any], folder: str = "results"
             file[key] = _in_floats(result)
             record[str(name)] = {"histogram": key}
         else:
-            record[str(name)] = as_json(name, result)
+            record[str(name)] = _as_json(name, result)
     return record
 
 
-def as_json(name: str, result: Any) -> Any:
+def _as_json(name: str, result: Any) -> Any:
     try:
         return to_jsonable_python(result, fallback=_plain, inf_nan_mode="strings")
     except (TypeError, PydanticSerializationError):
