@@ -38,6 +38,7 @@ class Digitizer(WallTask):
 
     time = point's time + distance to the end / signal speed + channel's delay + smearing.
     A calibration file's response values replace the defaults, but not values that are given.
+    Its dead channels make no digis.
     """
 
     points: str = reads("ETofPoint", "x", "y", "z", "time", optional=["track"])
@@ -131,7 +132,9 @@ class Digitizer(WallTask):
             chunk.random_keys(),
             chunk.random_keys(),
         )
-        chunk.count("digis", len(channel))
         channel = channel.astype(self._wall.index_type)
         columns = {"channel": channel, "time": leading, "point": point}
-        return {self.digis: Collection(columns, offsets)}
+        # Dropped afterwards, so that the other channels keep their random numbers.
+        digis = self._calibration.live_digis(Collection(columns, offsets))
+        chunk.count("digis", len(digis))
+        return {self.digis: digis}

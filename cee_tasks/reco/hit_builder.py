@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from cee_tasks.reco.calibration import NONE, Calibration, is_simulated, load_calibration
+from cee_tasks.reco.calibration import (
+    FOREIGN,
+    NONE,
+    UNKNOWN,
+    Calibration,
+    is_simulated,
+    load_calibration,
+    origin_of,
+)
 from cee_tasks.reco.wall import WallTask, carried_tags
 from recochain.chunk import Chunk
 from recochain.collection import Collection
@@ -21,7 +29,7 @@ class HitBuilder(WallTask):
     """Makes a hit of each strip that has a signal at both ends.
 
     The mean of the two calibrated times gives the time since `Event.t0`, and half their
-    difference gives the position along the strip.
+    difference gives the position along the strip. The calibration's dead channels are ignored.
     """
 
     digis: str = reads("ETofDigi", "channel", "time")
@@ -45,6 +53,7 @@ class HitBuilder(WallTask):
             "geometry": wall.hash,
             "delays_left_in": added if self._calibration.identity == NONE else NONE,
             "merging": [self.merge_time, self.merge_distance] if self.merge else NONE,
+            "dead_strips": self._calibration.dead_strips,
         }
         if self.merge:
             fields["size"] = wall.index_type
@@ -72,6 +81,9 @@ class HitBuilder(WallTask):
                 f"the channels run from {channel.min()} to {channel.max()}, but the wall has 0 to "
                 f"{wall.n_channels - 1}; number them 2 x strip + end, or give their --geometry"
             )
+        digis = self._calibration.live_digis(digis)
+        if len(digis) < len(channel):
+            chunk.count("digis dropped on dead channels", len(channel) - len(digis))
         hits, unusable = pair_ends(
             wall.strips,
             self._calibration.delays,
@@ -109,19 +121,31 @@ class HitBuilder(WallTask):
                 )
             raise ConfigurationError(
                 f"{self.digis} {origin}, so its channel delays are unknown; give them with "
-                "--calibration FILE, or --calibration none if the times are already calibrated"
+                "--calibration FILE, which `recochain calibrate cee` makes from the digis, or "
+                "--calibration none if the times are already calibrated"
             )
         chosen = load_calibration(self.calibration, self._wall)
-        is_foreign = added is None and "skimmed" not in digis.tags
-        if self.check_inputs and is_foreign and is_simulated(chosen.identity):
+        if self.check_inputs:
+            self._require_match(chosen, origin_of(digis))
+        return chosen
+
+    def _require_match(self, chosen: Calibration, origin: str) -> None:
+        if chosen.identity in (origin, NONE) or UNKNOWN in (origin, chosen.fitted_on):
+            return
+        if chosen.fitted_on not in (None, origin):
+            raise refusal(
+                f"{self.calibration} was fitted on other digis: their origin is "
+                f"{chosen.fitted_on}, and that of {self.digis} is {origin}",
+                "fit these with `recochain calibrate cee`",
+            )
+        if origin == FOREIGN and is_simulated(chosen.identity):
             raise refusal(
                 f"{self.digis} is not from recochain, so it has no simulated delays to subtract",
                 "give --calibration FILE or none",
             )
-        if self.check_inputs and added is not None and chosen.identity not in (added, NONE):
+        if origin != FOREIGN and chosen.fitted_on is None:
             raise refusal(
-                f"{self.digis} was made with the calibration {added}, but {self.calibration} is "
+                f"{self.digis} was made with the calibration {origin}, but {self.calibration} is "
                 f"{chosen.identity}",
-                "give the calibration that made the digis",
+                "give the calibration that made the digis, or run `recochain calibrate cee`",
             )
-        return chosen

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from recochain.errors import InputError
 from recochain.io.text import read_text
@@ -11,6 +11,7 @@ Container = dict[str, list[float] | str]
 
 _NUMERIC = {"int_t": int, "uint_t": int, "float_t": float, "double_t": float}
 _TEXT = ("char_t", "text_t")
+_VALUES_PER_LINE = 10
 
 
 def read_parameters(path: str | os.PathLike[str]) -> dict[str, Container]:
@@ -38,6 +39,23 @@ def read_parameters(path: str | os.PathLike[str]) -> dict[str, Container]:
     if not containers:
         raise InputError(f"{path} has no [Container] line; give a FairRoot ASCII parameter file")
     return containers
+
+
+def format_container(title: str, values: Mapping[str, str | Sequence[float]]) -> str:
+    """The text of one container. Empty lists are left out, as FairRoot does not write them."""
+    lines = [f"[{title}]"]
+    for name, value in values.items():
+        if isinstance(value, str):
+            lines.append(f"{name}:  Text_t \\\n  {value}")
+        elif value:
+            kind = "Int_t" if all(isinstance(number, int) for number in value) else "Double_t"
+            rows = [
+                " ".join(map(str, value[start : start + _VALUES_PER_LINE]))
+                for start in range(0, len(value), _VALUES_PER_LINE)
+            ]
+            separator = " \\\n  " if len(value) > 1 else "  "
+            lines.append(separator.join([f"{name}:  {kind}", *rows]))
+    return "\n".join([*lines, "#" * 78, ""])
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -135,3 +137,15 @@ def test_a_parameter_file_supplies_what_was_not_given():
 def test_times_on_an_absolute_clock_are_refused():
     with pytest.raises(InputError, match="since the collision"):
         Chain([Digitizer()]).run(one_point_each("in.root", 5, time=2e8))
+
+
+def test_dead_channels_are_silent_and_leave_the_others_as_they_were():
+    dead = range(0, 1344, 7)
+    line = f"DeadChannels: Int_t {' '.join(map(str, dead))}\nNColumns:"
+    Path("dead.par").write_text(PAR.read_text().replace("NColumns:", line))
+    whole, left = (
+        collect([Digitizer(calibration=name)], SPLIT)["ETofDigi"] for name in (PAR, "dead.par")
+    )
+    expected = whole.where(whole["channel"] % 7 != 0)
+    assert 0 < len(left) < len(whole)
+    assert left.to_awkward().tolist() == expected.to_awkward().tolist()

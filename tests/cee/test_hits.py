@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 from cee_tasks import Digitizer, HitBuilder, StripArrayBuilder
 from recochain import Chain, ConfigurationError, InputError
+from recochain.io.root_source import RootSource
 from support import PAR, SPLIT, assert_same, branches, collect, one_point_each, write_tree
 
 
@@ -68,7 +70,7 @@ def test_the_papers_array():
 
 def test_foreign_digis_need_a_named_calibration():
     path = foreign([0, 1], [1.0, 2.0])
-    with pytest.raises(ConfigurationError, match="--calibration"):
+    with pytest.raises(ConfigurationError, match=r"--calibration.*recochain calibrate cee"):
         hits_of(path)
     with pytest.raises(InputError, match="no simulated delays"):
         hits_of(path, calibration="simulated")
@@ -101,3 +103,14 @@ def test_a_calibration_of_another_wall_is_refused(old, new, message):
     Path("other.par").write_text(PAR.read_text().replace(old, new, 1))
     with pytest.raises(InputError, match=message):
         hits_of(foreign([0, 1], [1.0, 2.0]), calibration="other.par")
+
+
+def test_dead_channels_make_no_hits_and_their_share_is_tagged():
+    line = "DeadChannels: Int_t 1 4 5\nNColumns:"
+    Path("dead.par").write_text(PAR.read_text().replace("NColumns:", line))
+    path = foreign(list(range(8)), [14.0] * 8)
+    for calibration, strips, share in (("dead.par", [1, 3], 2 / 672), (PAR, [0, 1, 2, 3], 0.0)):
+        assert [hit["strip"] for hit in hits_of(path, calibration=calibration)] == strips
+        Chain([HitBuilder(calibration=calibration)]).run(path, "hits.root", overwrite=True)
+        with closing(RootSource("hits.root")) as source:
+            assert source.schema("ETofHit").tags["dead_strips"] == share

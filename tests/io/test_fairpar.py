@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from recochain import InputError
-from recochain.io.fairpar import read_parameters
+from recochain.io.fairpar import format_container, read_parameters
 from support import PAR
 
 
@@ -45,3 +45,11 @@ def test_mistakes_are_named(text, message):
     Path("bad.par").write_text(text)
     with pytest.raises(InputError, match=message):
         read_parameters("bad.par")
+
+
+def test_what_is_written_reads_back():
+    values = {"Tag": "made up", "One": [3], "Many": [n / 7 for n in range(25)], "Tiny": [1e-20]}
+    text = format_container("A", values | {"Empty": []})
+    assert "One:  Int_t  3\n" in text
+    Path("written.par").write_text(text)
+    assert read_parameters("written.par") == {"A": values}
