@@ -1,0 +1,1 @@
+"""Finds the eTOF's channel delays and dead channels in unlabelled digis."""
