@@ -1,0 +1,1 @@
+"""Centrality classes from a multiplicity-like observable."""
