@@ -9,6 +9,7 @@ _EXPORTS = {
     "PhaseSpaceBinner": "reco.phase_space",
     "StripArrayBuilder": "reco.strip_array",
     "Transport": "simulation.transport",
+    "calibrate_cee": "calibration.calibrate",
     "load_calibration": "reco.calibration",
     "load_wall": "reco.wall",
     "simulate_cee": "simulation.simulate",

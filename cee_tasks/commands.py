@@ -12,12 +12,23 @@ from recochain.errors import ConfigurationError
 def train_centrality(
     inputs: options.Inputs,
     output: options.ModelOutput,
-    kind: Annotated[str, Option(help="The network: set.")] = "set",
+    kind: Annotated[
+        str,
+        Option(
+            help="set, or the paper's cnn-ps-fw, cnn-ps-tot, cnn-hit, gat-hit, gat-hit-far, "
+            "gat-hit-near or fc-hit."
+        ),
+    ] = "set",
     prior: Annotated[str, Option(help="The b distribution to assume: bdb or flat.")] = "bdb",
     cross_section: Annotated[
         float | None, Option(metavar="BARN", help="Reaction cross-section, for percentiles.")
     ] = None,
+    other_generators: Annotated[
+        list[str] | None,
+        Option("--other-generator", metavar="NAME=INPUT", help="Test on it too, for the card."),
+    ] = None,
     epochs: options.Epochs = None,
+    minutes: options.Minutes = None,
     seed: int = 0,
     workers: options.Workers = 1,
     events: options.Events = None,
@@ -28,6 +39,7 @@ def train_centrality(
     geometry: options.Geometry = None,
     calibration: options.Calibration = None,
     overwrite: options.Overwrite = False,
+    resume: options.ResumeTraining = False,
 ) -> None:
     """Train an impact-parameter model on eTOF points, digis or hits with a true b."""
     source, task_settings = options.source_and_settings(inputs, tree, friends, mappings, settings)
@@ -38,7 +50,10 @@ def train_centrality(
         kind=kind,
         prior=prior,
         cross_section=cross_section,
+        other_generators=options.pairs(other_generators, "--other-generator"),
         epochs=epochs,
+        minutes=minutes,
+        resume=resume,
         seed=seed,
         workers=workers,
         events=options.event_range(events),

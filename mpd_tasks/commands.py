@@ -14,6 +14,7 @@ def train_eid(
     output: options.ModelOutput,
     kind: Annotated[str, Option(help="The classifier: mlp.")] = "mlp",
     epochs: options.Epochs = None,
+    minutes: options.Minutes = None,
     seed: int = 0,
     workers: options.Workers = 1,
     events: options.Events = None,
@@ -22,6 +23,7 @@ def train_eid(
     settings: options.Settings = None,
     mappings: options.Mappings = None,
     overwrite: options.Overwrite = False,
+    resume: options.ResumeTraining = False,
 ) -> None:
     """Train an electron classifier on tracks with a true PDG code."""
     source, unused = options.source_and_settings(inputs, tree, friends, mappings, settings)
@@ -32,6 +34,8 @@ def train_eid(
         output,
         kind=kind,
         epochs=epochs,
+        minutes=minutes,
+        resume=resume,
         seed=seed,
         workers=workers,
         events=options.event_range(events),

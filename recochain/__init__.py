@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "Accumulator": "task",
     "BoostToTarget": "generators.boost",
+    "CentralityClassifier": "classes.task",
     "Chain": "chain",
     "Chunk": "chunk",
     "Coalescence": "generators.coalescence",
@@ -28,8 +29,10 @@ _EXPORTS = {
     "Summary": "engine.summary",
     "Task": "task",
     "TaskError": "errors",
+    "centrality_classes": "classes.analysis",
     "convert": "generators.convert",
     "describe_tasks": "plugins",
+    "evaluate": "models.evaluation",
     "inspect": "inspection",
     "load_chain": "plugins",
     "parameter": "parameters",

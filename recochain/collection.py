@@ -1,6 +1,6 @@
 """A table of fields for a range of events: flat numpy columns plus offsets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -118,6 +118,11 @@ class Collection:
         if self.per_event:
             return type(self)(columns)
         return type(self)(columns, self.offsets[start : stop + 1] - first)
+
+    def batches(self, n_events: int) -> Iterator[Self]:
+        """Slices of so many events."""
+        for start in range(0, self.n_events, n_events):
+            yield self.slice(start, min(start + n_events, self.n_events))
 
     def where(self, rows: np.ndarray) -> Self:
         """The rows that a mask picks, in the same events."""

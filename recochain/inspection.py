@@ -10,13 +10,12 @@ from recochain.errors import InputError
 from recochain.io.inputs import Input, expand, read_manifest
 from recochain.io.layout import Group
 from recochain.io.tree_file import TreeFile, reading
+from recochain.models.model import Model, names_a_model
 
 
 def inspect(path: str | os.PathLike[str], tree: str | None = None) -> dict[str, Any]:
     """The tree, events, collections and provenance of a file or a dataset, or a model's card."""
-    if os.fspath(path).lower().endswith(".onnx"):
-        from recochain.models.model import Model
-
+    if names_a_model(path):
         model = Model(path)
         return {"model": os.fspath(path), "hash": model.hash, "card": model.card.model_dump()}
     files = expand(path, tree)

@@ -4,7 +4,6 @@ import numpy as np
 
 from cee_tasks.reco.wall import WallTask
 from recochain.chunk import Chunk
-from recochain.errors import InputError
 from recochain.schema import Schema, Schemas
 from recochain.task import reads, writes
 
@@ -26,8 +25,7 @@ class StripArrayBuilder(WallTask):
     def exec(self, chunk: Chunk) -> dict[str, dict[str, np.ndarray]]:
         hits, wall = chunk[self.hits], self._wall
         strip = hits["strip"]
-        if ((strip < 0) | (strip >= wall.n_strips)).any():
-            raise InputError(f"a strip is not in 0 to {wall.n_strips - 1}; check --geometry")
+        self.require_strips(strip, wall)
         position = wall.swap(hits["x"], hits["y"])[0] - wall.strips.along[strip]
         features = np.zeros((len(chunk), wall.n_strips, 3), np.float32)
         features[hits.event_index, strip] = np.stack(

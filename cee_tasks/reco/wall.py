@@ -4,7 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from recochain.descriptions import bundled, load_description
+from recochain.errors import InputError
 from recochain.models.card import refusal
 from recochain.parameters import parameter
 from recochain.schema import Schema
@@ -27,6 +30,11 @@ class WallTask(Task):
         None, "TOML file of the wall; by default that of the task before, or the bundled eTOF"
     )
     check_inputs: bool = parameter(True, "refuse inputs of another geometry or calibration")
+
+    @staticmethod
+    def require_strips(strip: np.ndarray, wall: Wall) -> None:
+        if ((strip < 0) | (strip >= wall.n_strips)).any():
+            raise InputError(f"a strip is not in 0 to {wall.n_strips - 1}; check --geometry")
 
     def wall_of(self, name: str, schema: Schema) -> Wall:
         """The configured wall, once it is shown to be the one that made the input."""

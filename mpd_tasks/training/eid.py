@@ -1,6 +1,7 @@
 """Trains, tests and exports an electron classifier."""
 
 import os
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, Literal
 
@@ -19,12 +20,16 @@ from recochain.io.atomic import check_output
 from recochain.io.root_source import as_source
 from recochain.models.card import FEWEST_TO_JUDGE, Card, InputField
 from recochain.parameters import parameter
+from recochain.schema import EVENT
 from recochain.source import Source
+from recochain.training.checkpoint import Checkpoint
 from recochain.training.data import TrainingOptions, read_sample, split_events
-from recochain.training.export import export, model_path
-from recochain.training.loop import Schedule, fit, seeded
+from recochain.training.export import checked_graph, model_path, save
+from recochain.training.loop import fit, seeded
+from recochain.training.schedule import Schedule, epochs_for
 
 _TRACKS = "Track"
+_SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}
 _DETECTORS = (("beta_tof",), ECAL_FIELDS, ("dca_x", "dca_z"))
 # How often training hides a detector, so that the model copes when one is off.
 _HIDDEN_SHARE = 0.1
@@ -42,12 +47,15 @@ def train_eid(inputs: Any, output: str | os.PathLike[str], **options: Any) -> Ca
     The options are `kind`, `epochs`, `seed`, `workers`, `events`, `progress` and `overwrite`.
     """
     chosen, path = EidOptions(**options), model_path(output)
+    checkpoint = Checkpoint(path, chosen)
     with closing(as_source(inputs)) as source:
         check_output(path, chosen.overwrite, source.paths())
         _require_fields(source)
         sample = read_sample(Chain(keep=[_TRACKS]), source, chosen)
-    tracks = sample.events[_TRACKS]
-    parts = {n: tracks.take(mask) for n, mask in split_events(sample.events, chosen.seed).items()}
+    checkpoint.bind(sample)
+    tracks, uids = sample.events[_TRACKS], sample.events[EVENT]["uid"]
+    masks = split_events(uids, chosen.seed, _SHARES)
+    parts = {name: tracks.take(mask) for name, mask in masks.items()}
     names = _informative(parts["train"])
     sets = {name: labelled(part, names, name != "test") for name, part in parts.items()}
     for name, part in sets.items():
@@ -55,7 +63,7 @@ def train_eid(inputs: Any, output: str | os.PathLike[str], **options: Any) -> Ca
     train = sets["train"]
     with seeded(chosen.seed, chosen.workers):
         network = Mlp(names)
-        fitted = _fit(network, train, sets["validation"], chosen)
+        fitted = _fit(network, train, sets["validation"], chosen, checkpoint)
         card = Card(
             task=ElectronPID.model_task,
             kind=chosen.kind,
@@ -72,7 +80,9 @@ def train_eid(inputs: Any, output: str | os.PathLike[str], **options: Any) -> Ca
             details={"track_tags": sample.schemas[_TRACKS].tags, **_scales(train)},
         )
         held_out = {name: values[:_ROWS_AT_ONCE] for name, values in sets["test"].columns.items()}
-        export(network, held_out, dict.fromkeys(names, "tracks"), card, path, chosen.overwrite)
+        graph = checked_graph(network, held_out, dict.fromkeys(names, "tracks"), ["score"])
+    save(graph, card, uids[~masks["test"]], path, chosen.overwrite)
+    checkpoint.remove()
     return card
 
 
@@ -128,19 +138,19 @@ def _loss(network: Mlp, tracks: Labelled) -> torch.Tensor:
 
 
 def _fit(
-    network: Mlp, train: Labelled, validation: Labelled, options: EidOptions
-) -> dict[str, float]:
-    def batch_loss(rows: np.ndarray) -> torch.Tensor:
+    network: Mlp, train: Labelled, validation: Labelled, options: EidOptions, checkpoint: Checkpoint
+) -> dict[str, Any]:
+    def batch_loss(rows: np.ndarray, rng: np.random.Generator) -> Iterator[torch.Tensor]:
         batch = train.take(rows)
         for fields in _DETECTORS:
-            hidden = torch.rand(len(rows)).numpy() < _HIDDEN_SHARE
+            hidden = rng.random(len(rows)) < _HIDDEN_SHARE
             for name in batch.columns.keys() & fields:
                 batch.columns[name][hidden] = np.nan
-        return _loss(network, batch) / (len(rows) * mean_weight)
+        yield _loss(network, batch) / (len(rows) * mean_weight)
 
     network.adapt(_tensors(train))
     rows, mean_weight, pieces = len(train.pdg), float(train.weights.mean()), _pieces(validation)
-    epochs = options.epochs or Schedule.epochs_for(4000, rows, _BATCH_SIZE, fewest=10, most=200)
+    epochs = options.epochs or epochs_for(4000, rows, _BATCH_SIZE, fewest=10, most=200)
     return fit(
         network,
         batch_loss,
@@ -149,7 +159,8 @@ def _fit(
         ),
         rows,
         Schedule(epochs, _BATCH_SIZE, learning_rate=1e-2, weight_decay=min(2000 / rows, 0.3)),
-        options.progress,
+        options,
+        checkpoint,
     )
 
 

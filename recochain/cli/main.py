@@ -21,7 +21,11 @@ _BUILT_IN: dict[str, Callable[..., None]] = {
     "inspect": describe.inspect,
     "tasks": describe.tasks,
 }
-_GROUP_HELP = {"simulate": "Simulate events.", "train": "Train a model and save it as ONNX."}
+_GROUP_HELP = {
+    "calibrate": "Find a detector's calibration in its data.",
+    "simulate": "Simulate events.",
+    "train": "Train a model and save it as ONNX.",
+}
 
 
 def _show_version(asked: bool) -> None:

@@ -44,6 +44,8 @@ NoChecks = Annotated[
 ]
 Resume = Annotated[bool, Option("--resume", help="Complete an unfinished dataset.")]
 Output = Annotated[str, Option("--output", "-o", help="OUT.root, or DIR/ for a dataset.")]
+Minutes = Annotated[float | None, Option(help="Processor time after which fitting ends.")]
+ResumeTraining = Annotated[bool, Option("--resume", help="Go on with an unfinished training.")]
 Epochs = Annotated[int | None, Option(help="Passes over the data; by default set by its size.")]
 
 

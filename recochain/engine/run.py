@@ -35,6 +35,10 @@ class RunOptions(Parameters):
     events: EventRange | None = parameter(None, "half-open range over all the inputs")
     progress: bool | None = parameter(None, "show a progress bar; by default on a terminal")
 
+    def for_run(self) -> dict[str, Any]:
+        """Of a subclass's options, those that `Chain.run` takes."""
+        return {name: getattr(self, name) for name in RunOptions.model_fields}
+
 
 class Run:
     """Making one checks every input, so that bad input is refused before any work is done."""

@@ -14,7 +14,7 @@ class Estimator(Task):
     # The `task` that a model's card has to name.
     model_task: ClassVar[str]
 
-    model: Path | None = parameter(None, "ONNX file from `recochain train`; required")
+    model: Path | None = parameter(None, "ONNX file, or a bundled model's name; required")
     threads: int = parameter(1, "threads of onnxruntime", ge=1)
     check_inputs: bool = parameter(True, "refuse inputs that are unlike the training data")
 

@@ -13,7 +13,8 @@ import torch
 from recochain.errors import ConfigurationError, TaskError
 from recochain.io.atomic import published
 from recochain.models.card import CARD_KEY, Card
-from recochain.models.model import open_session
+from recochain.models.model import Graph
+from recochain.models.split import SEEN_KEY, remember
 
 _OPSET = 18
 
@@ -24,27 +25,30 @@ def model_path(output: str | os.PathLike[str]) -> Path:
     return Path(output).expanduser()
 
 
-def export(
+def checked_graph(
     network: torch.nn.Module,
     held_out: Mapping[str, np.ndarray],
     lengths: Mapping[str, str],
-    card: Card,
-    path: Path,
-    overwrite: bool,
-) -> None:
+    outputs: list[str],
+) -> onnx.ModelProto:
     """`network` takes the arrays of `held_out` in order; `lengths` names each one's length."""
     tensors = tuple(torch.tensor(values) for values in held_out.values())
-    graph = _to_onnx(_Spread(network).eval(), tensors, lengths, list(card.outputs))
-    onnx.helper.set_model_props(graph, {CARD_KEY: card.model_dump_json(indent=1)})
-    serialized = graph.SerializeToString()
+    graph = _to_onnx(_Spread(network).eval(), tensors, lengths, outputs)
     with torch.no_grad():
         expected = network(*tensors)
-    found = open_session(serialized).run(None, dict(held_out))
-    for name, ours, theirs in zip(card.outputs, expected, found, strict=True):
-        if not np.allclose(ours.numpy(), theirs, rtol=1e-3, atol=1e-4, equal_nan=True):
+    found = Graph(graph.SerializeToString()).run(held_out)
+    for name, ours in zip(outputs, expected, strict=True):
+        if not np.allclose(ours.numpy(), found[name], rtol=1e-3, atol=1e-4, equal_nan=True):
             raise TaskError(f"the exported model's {name} differs from the trained network's")
+    return graph
+
+
+def save(graph: onnx.ModelProto, card: Card, seen: np.ndarray, path: Path, overwrite: bool) -> None:
+    """`seen` has the uids of the events that the model was fitted to or chosen on."""
+    metadata = {CARD_KEY: card.model_dump_json(indent=1), SEEN_KEY: remember(seen)}
+    onnx.helper.set_model_props(graph, metadata)
     with published(path, overwrite) as temporary:
-        temporary.write_bytes(serialized)
+        temporary.write_bytes(graph.SerializeToString())
 
 
 class _Spread(torch.nn.Module):

@@ -2,28 +2,42 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 
 from recochain.errors import TaskError
 from recochain.progress import progress_bar
+from recochain.training.checkpoint import Checkpoint
+from recochain.training.data import TrainingOptions
+from recochain.training.schedule import Schedule
+
+CHECKPOINT_SECONDS = 30.0
+# From a batch's rows and its random numbers, the parts of its loss. Each part's graph is freed
+# before the next is built.
+BatchLoss = Callable[[np.ndarray, np.random.Generator], Iterable[torch.Tensor]]
 
 
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
+@dataclass
+class _State:
+    step: int = 0
+    seconds: float = 0.0
+    losses: list[float] = field(default_factory=list)
+    best: dict[str, torch.Tensor] | None = None
 
-    @staticmethod
-    def epochs_for(steps: int, rows: int, batch_size: int, fewest: int, most: int) -> int:
-        """Enough epochs for about `steps` updates: many on a small sample, few on a large one."""
-        return min(max(math.ceil(steps * batch_size / rows), fewest), most)
+    @property
+    def best_epoch(self) -> int:
+        return int(np.argmin(self.losses)) + 1 if self.losses else 0
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager
@@ -41,36 +55,104 @@ def seeded(seed: int, threads: int) -> Iterator[None]:
 
 def fit(
     network: torch.nn.Module,
-    batch_loss: Callable[[np.ndarray], torch.Tensor],
+    batch_loss: BatchLoss,
     validation_loss: Callable[[], float],
     rows: int,
     schedule: Schedule,
-    progress: bool | None,
-) -> dict[str, float]:
-    """`batch_loss` takes indices below `rows`. Returns facts for the card."""
-    batches = math.ceil(rows / schedule.batch_size)
+    options: TrainingOptions,
+    checkpoint: Checkpoint,
+) -> dict[str, Any]:
+    """Fit on the device that `network` is on. Returns facts for the card."""
     optimizer = torch.optim.AdamW(
         network.parameters(), weight_decay=schedule.weight_decay, fused=True
     )
-    rate = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, schedule.learning_rate, total_steps=schedule.epochs * batches + 1, pct_start=0.15
-    )
-    best_loss, best_epoch, best_state = math.inf, 0, None
-    with progress_bar("epochs", schedule.epochs, progress) as advance:
-        for epoch in range(1, schedule.epochs + 1):
-            network.train()
-            for batch in np.array_split(torch.randperm(rows).numpy(), batches):
-                optimizer.zero_grad()
-                batch_loss(batch).backward()
-                optimizer.step()
-                rate.step()
-            network.eval()
-            with torch.no_grad():
-                loss = validation_loss()
-            if loss < best_loss:
-                best_loss, best_epoch, best_state = loss, epoch, copy.deepcopy(network.state_dict())
-            advance(1)
-    if best_state is None:
+    state = _State()
+    if saved := checkpoint.load():
+        network.load_state_dict(saved.pop("network"))
+        optimizer.load_state_dict(saved.pop("optimizer"))
+        state = _State(**saved)
+    per_epoch = math.ceil(rows / schedule.batch_size)
+    # The thread's own clock, so that a busy machine does not shorten the training.
+    started, saved_at, shown = time.thread_time() - state.seconds, time.monotonic(), 0
+    stopped_by = None
+    with progress_bar("% trained", 100, options.progress) as advance:
+        for batch, rng in _batches(rows, per_epoch, state.step, options.seed):
+            state.step += 1
+            by_steps = state.step / (schedule.epochs * per_epoch)
+            by_time = state.seconds / (60 * (options.minutes or math.inf))
+            done = min(max(by_steps, by_time), 1.0)
+            optimizer.param_groups[0]["lr"] = schedule.learning_rate * schedule.shape(done)
+            optimizer.zero_grad()
+            with _coarse_products():
+                for loss in batch_loss(batch, rng):
+                    loss.backward()
+            optimizer.step()
+            if done == 1 or state.step % per_epoch == 0:
+                _validate(network, validation_loss, state)
+            state.seconds = time.thread_time() - started
+            if int(100 * done) > shown:
+                advance(int(100 * done) - shown)
+                shown = int(100 * done)
+            if done == 1 or len(state.losses) - state.best_epoch >= schedule.patience:
+                stopped_by = "epochs" if by_steps == 1 else "time" if done == 1 else "patience"
+                break
+            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                parts = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
+                checkpoint.save(vars(state) | parts)
+                saved_at = time.monotonic()
+                if options.progress is None and not sys.stderr.isatty():
+                    _log(checkpoint, done, state)
+    if state.best is None:
         raise TaskError("the training loss was never finite; look for absurd values in the input")
-    network.load_state_dict(best_state)
-    return {"epochs": schedule.epochs, "best_epoch": best_epoch, "validation_loss": best_loss}
+    network.eval().load_state_dict(state.best)
+    return {
+        "epochs": round(state.step / per_epoch, 1),
+        "best_epoch": state.best_epoch,
+        "stopped_by": stopped_by,
+        "seconds": round(state.seconds, 1),
+        "device": next(network.parameters()).device.type,
+        "validation_losses": [float(f"{loss:.5g}") for loss in state.losses],
+    }
+
+
+@contextmanager
+def _coarse_products() -> Iterator[None]:
+    """Gradients are noisy anyway, so matrix products may use bfloat16 where that is faster."""
+    usual = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(usual)
+
+
+def _batches(
+    rows: int, per_epoch: int, step: int, seed: int
+) -> Iterator[tuple[np.ndarray, np.random.Generator]]:
+    """Endless batches from `step` on. Each depends on its number alone, so that a run resumes."""
+    epoch, first = divmod(step, per_epoch)
+    while True:
+        order = np.random.default_rng([seed % 2**63, epoch]).permutation(rows)
+        for index, batch in list(enumerate(np.array_split(order, per_epoch)))[first:]:
+            yield batch, np.random.default_rng([seed % 2**63, epoch, index + 1])
+        epoch, first = epoch + 1, 0
+
+
+def _validate(
+    network: torch.nn.Module, validation_loss: Callable[[], float], state: _State
+) -> None:
+    network.eval()
+    with torch.no_grad():
+        loss = float(validation_loss())
+    network.train()
+    if loss < min(state.losses, default=math.inf):
+        state.best = copy.deepcopy(network.state_dict())
+    state.losses.append(loss if math.isfinite(loss) else math.inf)
+
+
+def _log(checkpoint: Checkpoint, done: float, state: _State) -> None:
+    """A batch job has no progress bar."""
+    best = f", best validation loss {min(state.losses):.4g}" if state.losses else ""
+    print(
+        f"{checkpoint.path}: {done:.0%} trained, {len(state.losses)} epochs{best}", file=sys.stderr
+    )

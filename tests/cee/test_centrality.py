@@ -8,10 +8,10 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from cee_tasks.training.prior import prior_weights
 
 import recochain
 from cee_tasks import CentralityEstimator, Digitizer, HitBuilder, train_centrality
-from cee_tasks.training.prior import prior_weights
 from recochain import Chain, InputError
 from recochain.descriptions import bundled
 from support import EMPTY, PAR, SPLIT, UU, assert_same, branches, collect, write_tree

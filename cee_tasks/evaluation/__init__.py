@@ -1,0 +1,1 @@
+"""How well centrality models do. Needs no torch."""

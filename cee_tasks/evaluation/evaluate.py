@@ -1,0 +1,168 @@
+"""Runs centrality models over events with a true b, and gathers their figures."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cee_tasks.evaluation import attention, page
+from cee_tasks.evaluation.cross_section import Percentiles
+from cee_tasks.evaluation.metrics import CLASS_EDGES, Outcome, classes, profile, summary
+from cee_tasks.evaluation.prior import Prior, prior_weights, weighted_quantile
+from cee_tasks.evaluation.sample import SHARES, collection_for, truth_chain, wall_of
+from cee_tasks.evaluation.variations import varied
+from cee_tasks.reco.centrality import CentralityEstimator, estimates
+from cee_tasks.reco.phase_space import BINS, TRANSVERSE_RANGE
+from recochain.chunk import Chunk
+from recochain.engine.provenance import describe_run
+from recochain.errors import InputError
+from recochain.io.spill import spilled
+from recochain.models.evaluation import Candidate, EvaluationOptions, HeldOut
+from recochain.parameters import parameter
+from recochain.report import Report
+from recochain.schema import EVENT, Schemas
+from recochain.source import SAMPLE_EVENTS, Source
+from recochain.strips.wall import Wall
+from recochain.task import BaseTask, Filter
+
+_HITS = collection_for(None)
+
+
+class CentralityEvaluation(EvaluationOptions):
+    prior: Prior | None = parameter(None, "the events' weights; by default the first model's")
+    b_range: tuple[float, float] | None = parameter(None, "only this true b, in fm")
+    variations: bool = parameter(False, "test on worse detectors too")
+
+
+class WithinRange(Filter):
+    b_range: tuple[float, float]
+
+    def exec(self, chunk: Chunk) -> np.ndarray:
+        b, (low, high) = chunk[EVENT]["b"], np.float32(self.b_range)
+        return (low <= b) & (b <= high)
+
+
+def evaluate_centrality(
+    candidates: Sequence[Candidate],
+    source: Source,
+    output: str | os.PathLike[str],
+    settings: Mapping[str, Any],
+    **options: Any,
+) -> dict[str, Any]:
+    chosen = CentralityEvaluation(**options)
+    report = Report("Centrality models", output, chosen.overwrite)
+    selection: list[BaseTask] = [WithinRange(b_range=chosen.b_range)] if chosen.b_range else []
+    if chosen.held_out:
+        selection.append(HeldOut.from_all(candidates, SHARES))
+    acceptances = [candidate.model.card.details["acceptance"] for candidate in candidates]
+    if _has_phase_space(source):
+        acceptances += ["total", "forward"]
+    chain = truth_chain(acceptances, settings, chosen.seed, selection)
+    run = chain.start(source, **chosen.for_run())
+    events, wall = spilled(run.chunks(), run.plan.written), wall_of(chain)
+    if not len(events):
+        raise InputError("there are no events to test on; check the input and the selection")
+    b = events[EVENT]["b"]
+    prior = chosen.prior or candidates[0].model.card.training["prior"]
+    warnings: list[str] = []
+    outcomes, models = {}, {}
+    for candidate in candidates:
+        card = candidate.model.card
+        rows = events[collection_for(card.details["acceptance"])]
+        seen, notes = candidate.seen(events[EVENT]["uid"])
+        warnings += notes + _doubts(candidate, events, run.plan.written)
+        found = estimates(candidate.model, card, rows)
+        if np.isnan(found["b"]).all():
+            raise InputError(f"{candidate.name} can estimate none of these events")
+        outcomes[candidate.name] = Outcome.of(b, prior_weights(b, prior), found)
+        figures = _figures(candidate, b, found, prior)
+        models[candidate.name] = figures | {"share_seen_in_training": seen}
+        if chosen.variations and wall and not card.details["acceptance"]:
+            models[candidate.name]["variations"] = _variations(candidate, events, wall, prior)
+    metrics = {
+        **summary(outcomes[candidates[0].name]),
+        "prior": prior,
+        "b_range": [b.min(), b.max()],
+        "summary": [page.headline(name, figures, prior) for name, figures in models.items()],
+        "warnings": warnings,
+        "models": models,
+        "provenance": describe_run(run.plan, source, run.range),
+    }
+    page.fill(report, metrics, outcomes, _observables(events))
+    for candidate in candidates:
+        if wall and "attention" in candidate.model.outputs:
+            attention.add_figure(report, candidate, events[_HITS], wall)
+    return report.write(metrics)
+
+
+def _has_phase_space(source: Source) -> bool:
+    """Our transport's particles say whether each acceptance holds them."""
+    particles = source.schema("Particle")
+    return particles is not None and {"in_forward", "in_total"} <= particles.fields.keys()
+
+
+def _doubts(candidate: Candidate, events: Chunk, schemas: Schemas) -> list[str]:
+    """What would stop a run is only reported here, since the truth shows the damage."""
+    names = {"image": collection_for(candidate.model.card.details["acceptance"] or "total")}
+    estimator = CentralityEstimator(model=candidate.path, **names)
+    doubts = []
+    try:
+        estimator.connect(schemas)
+        estimator.check(events.slice(0, min(len(events), SAMPLE_EVENTS)))
+    except InputError as refusal:
+        doubts.append(f"A run of {candidate.name} would stop on these events: {refusal}")
+    (low, high), b = candidate.model.card.training["b_range"], events[EVENT]["b"]
+    if (beyond := np.mean((b < low - 0.2) | (b > high + 0.2))) > 0.01:
+        doubts.append(
+            f"{beyond:.0%} of these events lie outside the {low:.1f} to {high:.1f} fm that "
+            f"{candidate.name} was trained on; choose them with --b-range."
+        )
+    return doubts
+
+
+def _figures(
+    candidate: Candidate, b: np.ndarray, found: Mapping[str, np.ndarray], prior: Prior
+) -> dict[str, Any]:
+    card = candidate.model.card
+    weights = {name: prior_weights(b, name) for name in ("bdb", "flat")}  # type: ignore[arg-type]
+    by_prior = {name: Outcome.of(b, values, found) for name, values in weights.items()}
+    outcome, uniform = by_prior[prior], by_prior["flat"]
+    if stored := card.details["cross_section"]:
+        edges = Percentiles(**stored).b_at(CLASS_EDGES)
+    else:
+        edges = np.array([weighted_quantile(b, weights[prior], e / 100) for e in CLASS_EDGES])
+    return {
+        **summary(outcome),
+        "kind": card.kind,
+        "hash": candidate.model.hash,
+        "trained_with": {key: card.training[key] for key in ("prior", "b_range", "events")},
+        "unanswered": len(b) - len(outcome.b),
+        **{name: summary(each) for name, each in by_prior.items()},
+        "unweighted": summary(Outcome.of(b, np.ones(len(b)), found)),
+        "mae_against_b": profile(uniform.true, abs(uniform.miss), uniform.weights),
+        "bias_against_b": profile(uniform.true, uniform.miss, uniform.weights),
+        "coverage_against_estimate": profile(outcome.b, outcome.covered, outcome.weights, 1.0),
+        "cross_section": stored and stored["barn"],
+        "classes": classes(outcome, edges),
+    }
+
+
+def _variations(candidate: Candidate, events: Chunk, wall: Wall, prior: Prior) -> dict[str, Any]:
+    b, model = events[EVENT]["b"], candidate.model
+    return {
+        name: summary(Outcome.of(b, prior_weights(b, prior), estimates(model, model.card, hits)))
+        for name, hits in varied(events[_HITS], wall)
+    }
+
+
+def _observables(events: Chunk) -> dict[str, np.ndarray]:
+    """The collision features of the paper's figure 10, as far as the input has them."""
+    found = {"eTOF hits": events[_HITS].counts} if _HITS in events.collections else {}
+    transverse = np.linspace(*TRANSVERSE_RANGE, 2 * BINS + 1)[1::2]
+    for acceptance in ("total", "forward"):
+        if rows := events.collections.get(collection_for(acceptance)):
+            spectrum = rows["image"].sum(1)
+            found[f"multiplicity, {acceptance}"] = spectrum.sum(1)
+            found[f"sum of pT / m, {acceptance}"] = spectrum @ transverse
+    return found

@@ -1,0 +1,1 @@
+"""Models that were trained on recochain's own simulation."""

@@ -1,0 +1,1 @@
+"""The networks, one family in each file."""

@@ -1,0 +1,62 @@
+"""`recochain evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import recochain
+from recochain.cli import options
+from recochain.errors import ConfigurationError
+
+
+def evaluate(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Files or bundled names.")],
+    on: Annotated[list[str], Option(metavar="INPUT...", help="Events with their truth.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the report.")],
+    held_out: Annotated[
+        bool, Option("--held-out", help="Only the events that training kept for the test.")
+    ] = False,
+    prior: Annotated[
+        str | None, Option(help="Centrality: bdb or flat weights; by default the first model's.")
+    ] = None,
+    b_range: Annotated[
+        str | None, Option(metavar="LOW:HIGH", help="Centrality: only this true b, in fm.")
+    ] = None,
+    variations: Annotated[
+        bool | None, Option("--variations", help="Test on worse detectors too.")
+    ] = None,
+    seed: Annotated[int, Option(help="Keys any digitization.")] = 0,
+    workers: options.Workers = 1,
+    events: options.Events = None,
+    tree: options.Tree = None,
+    friends: options.Friends = None,
+    settings: options.Settings = None,
+    mappings: options.Mappings = None,
+    geometry: options.Geometry = None,
+    calibration: options.Calibration = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Test models side by side, and write report.html and metrics.json."""
+    from recochain.models.model import names_a_model
+
+    # An option takes one value, so further inputs arrive after the models.
+    count = 1 + max((i for i, name in enumerate(models) if names_a_model(name)), default=0)
+    models, inputs = models[:count], [*on, *models[count:]]
+    if b_range and b_range.count(":") != 1:
+        raise ConfigurationError(f"--b-range {b_range}: write it as LOW:HIGH")
+    source, task_settings = options.source_and_settings(inputs, tree, friends, mappings, settings)
+    metrics = recochain.evaluate(
+        models,
+        source,
+        output,
+        settings=options.given(geometry=geometry, calibration=calibration) | task_settings,
+        held_out=held_out,
+        seed=seed,
+        workers=workers,
+        events=options.event_range(events),
+        overwrite=overwrite,
+        **options.given(prior=prior, b_range=b_range and b_range.split(":"), variations=variations),
+    )
+    print(*metrics["summary"], *(f"Warning: {each}" for each in metrics["warnings"]), sep="\n")
+    print(f"Wrote {output / 'report.html'}")

@@ -1,0 +1,60 @@
+"""The state of an unfinished training, kept beside the model that it will become."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from recochain.errors import ConfigurationError, InputError, one_line
+from recochain.io.atomic import published
+from recochain.training.data import Sample, TrainingOptions
+
+# These leave the model as it is.
+_FREE_OPTIONS = {"workers", "chunk", "progress", "overwrite", "resume"}
+
+
+class Checkpoint:
+    """Making one refuses to lose an earlier attempt, before any work is done."""
+
+    def __init__(self, model: Path, options: TrainingOptions) -> None:
+        self.path = model.with_name(f"{model.name}.checkpoint")
+        self._options = options
+        self._identity: dict[str, str] = {}
+        if self.path.exists() and not (options.resume or options.overwrite):
+            raise ConfigurationError(
+                f"{self.path} holds an unfinished training; go on with --resume, or start again "
+                "with --overwrite"
+            )
+
+    def bind(self, sample: Sample) -> None:
+        digest = hashlib.blake2b()
+        for rows in sample.events.collections.values():
+            for values in (rows.offsets, *rows.columns.values()):
+                digest.update(values.data)
+        options = {name: repr(value) for name, value in self._options if name not in _FREE_OPTIONS}
+        versions = repr(sample.provenance["versions"])
+        self._identity = options | {"input": digest.hexdigest(), "software": versions}
+
+    def load(self) -> dict[str, Any] | None:
+        if not (self._options.resume and self.path.exists()):
+            return None
+        try:
+            state = torch.load(self.path, "cpu", weights_only=True)
+            earlier = state.pop("identity")
+        except Exception as error:  # torch's errors share no base class
+            raise InputError(f"{self.path} is damaged ({one_line(error)}); delete it") from error
+        for name, value in self._identity.items():
+            if earlier.get(name) != value:
+                raise ConfigurationError(
+                    f"{self.path} was made with another {name}; repeat that command, or start "
+                    "again with --overwrite in place of --resume"
+                )
+        return state
+
+    def save(self, state: dict[str, Any]) -> None:
+        with published(self.path, overwrite=True) as temporary:
+            torch.save(state | {"identity": self._identity}, temporary)
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
