@@ -80,6 +80,12 @@ def b_model(made_once):
 
 
 @pytest.fixture(scope="session")
+def simulated(made_once):
+    """Events of the QMD that no bundled model has seen."""
+    return made_once("qmd.root", "simulate", "cee", "-n", 400, "--b", "grid", "--seed", 77)
+
+
+@pytest.fixture(scope="session")
 def e_model(made_once):
     """Trained on the first 70 events, which leaves 30 that it has never seen."""
     return made_once("e.onnx", "train", "eid", MINIDST, "--events", ":70")

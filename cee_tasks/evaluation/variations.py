@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,31 +11,23 @@ from recochain.strips.wall import Wall
 
 @dataclass(frozen=True)
 class Variation:
-    """Each is one number, or one for each event. Times are in ns.
+    """Times are in ns. Every event gets its own dead channels, which averages over their places."""
 
-    Every event gets its own dead channels, which averages over their possible places.
-    """
-
-    dead_channels: Any = 0.0
-    smearing: Any = 0.0
-    shift: Any = 0.0
-    jitter: Any = 0.0
+    dead_channels: float = 0.0
+    smearing: float = 0.0
+    shift: float = 0.0
+    jitter: float = 0.0
 
     def apply(self, hits: Collection, wall: Wall, rng: np.random.Generator) -> Collection:
-        event = hits.event_index
-
-        def by_hit(values: Any) -> np.ndarray:
-            return np.broadcast_to(values, hits.n_events).astype(np.float32)[event]
-
         # The mean and the half difference of two smeared ends are independent.
-        errors = rng.standard_normal((2, len(hits)), np.float32) * by_hit(self.smearing) / 2**0.5
-        start = by_hit(self.shift + self.jitter * rng.standard_normal(hits.n_events))
+        errors = rng.normal(0, self.smearing / 2**0.5, (2, len(hits)))
+        start = rng.normal(self.shift, self.jitter, hits.n_events)[hits.event_index]
         along = wall.strip.direction
         changed = {
             "time": hits["time"] + errors[0] + start,
             along: hits[along] + errors[1] * wall.strip.signal_speed,
         }
-        alive = rng.random(len(hits)) < (1 - by_hit(self.dead_channels)) ** 2
+        alive = rng.random(len(hits)) < (1 - self.dead_channels) ** 2
         return hits.with_columns(hits.columns | changed).where(alive)
 
 

@@ -12,6 +12,7 @@ from cee_tasks.evaluation.variations import varied
 from cee_tasks.reco.centrality import HIT_FIELDS, CentralityEstimator, estimates
 from cee_tasks.reco.hit_statistics import describe_hits
 from cee_tasks.training.fitting import Events
+from cee_tasks.training.kinds import DEFAULT
 from cee_tasks.training.networks.estimate import Estimate
 from recochain.collection import Collection
 from recochain.models.card import Card, InputField
@@ -89,7 +90,7 @@ def measure(
         }
         or _NOT_MEASURED,
     }
-    if events.kind.varied:
+    if card.kind == DEFAULT:  # the others are too slow to be tested so often
         metrics["detector_variations"] = {
             name: summary(outcome(hits, b, weights)) for name, hits in varied(rows, wall)
         }

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from cee_tasks.reco.centrality import graph_inputs
-from cee_tasks.training.augmentation import Augmentation
 from cee_tasks.training.kinds import Kind
+from cee_tasks.training.mirror import half_mirrored, is_symmetric
 from cee_tasks.training.networks.base import Network
 from recochain.collection import Collection
 from recochain.strips.wall import Wall
@@ -72,7 +72,7 @@ def fit_network(
     typical = events.rows.take(events.some_of(train))
     network.adapt(typical)
     network.to(device)
-    augmentation = Augmentation(typical, wall) if events.kind.varied else None
+    mirrors = events.kind.mirrored and is_symmetric(typical, wall)
 
     def losses(
         chosen: np.ndarray, change: Callable[[Collection], Collection] = lambda rows: rows
@@ -86,7 +86,9 @@ def fit_network(
             yield (network.losses(inputs, b) * weights).sum() / len(chosen)
 
     def batch_loss(batch: np.ndarray, rng: np.random.Generator) -> Iterator[torch.Tensor]:
-        return losses(train[batch], lambda rows: augmentation(rows, rng) if augmentation else rows)
+        return losses(
+            train[batch], lambda rows: half_mirrored(rows, wall, rng) if mirrors else rows
+        )
 
     schedule = events.kind.schedule(len(train))
     facts = fit(
@@ -98,4 +100,4 @@ def fit_network(
         options,
         checkpoint,
     )
-    return facts | {"mirrored": bool(augmentation and augmentation.mirrors)}
+    return facts | {"mirrored": mirrors}

@@ -25,19 +25,19 @@ _STRIPS = ("strip", *HIT_INPUTS)
 @dataclass(frozen=True)
 class Kind:
     """`acceptance` is that of a phase-space image, for a kind that reads one in place of hits.
-    `varied` kinds train on mirrored events and on worse detectors too."""
+    A `mirrored` kind trains on mirrored events too."""
 
     network: Callable[[Wall, tuple[float, float]], Network]
     schedule: Callable[[int], Schedule]
     inputs: tuple[str, ...] = _STRIPS
     acceptance: str | None = None
-    varied: bool = False
+    mirrored: bool = False
 
 
 def _default_schedule(rows: int) -> Schedule:
     batch_size = 64 if rows < 20_000 else 256
-    epochs = epochs_for(2000, rows, batch_size, fewest=60, most=100)
-    return Schedule(epochs, batch_size, learning_rate=4e-3, weight_decay=min(3000 / rows, 0.5))
+    epochs = epochs_for(2000, rows, batch_size, fewest=30, most=100)
+    return Schedule(epochs, batch_size, learning_rate=8e-3, weight_decay=min(3000 / rows, 0.5))
 
 
 def _paper_schedule(shape: Callable[[float], float], rows: int) -> Schedule:
@@ -50,7 +50,7 @@ _DECAY = partial(_paper_schedule, exponential_decay)
 _WARM_UP = partial(_paper_schedule, warm_up_and_exponential_decay)
 
 KINDS = {
-    DEFAULT: Kind(ParticleSet, _default_schedule, HIT_INPUTS, varied=True),
+    DEFAULT: Kind(ParticleSet, _default_schedule, HIT_INPUTS, mirrored=True),
     "cnn-ps-fw": Kind(PhaseSpaceCnn, _DECAY, ("image",), "forward"),
     "cnn-ps-tot": Kind(PhaseSpaceCnn, _DECAY, ("image",), "total"),
     "cnn-hit": Kind(HitCnn, _DECAY),

@@ -8,10 +8,10 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from cee_tasks.training.prior import prior_weights
 
 import recochain
 from cee_tasks import CentralityEstimator, Digitizer, HitBuilder, train_centrality
+from cee_tasks.evaluation.prior import prior_weights
 from recochain import Chain, InputError
 from recochain.descriptions import bundled
 from support import EMPTY, PAR, SPLIT, UU, assert_same, branches, collect, write_tree
@@ -75,7 +75,7 @@ def test_the_file_alone_gives_the_answer(b_model, unseen):
     feed |= {"event": hits.event_index, "n_hits": hits.counts}
     (b,) = onnxruntime.InferenceSession(b_model).run(["b"], feed)
     np.testing.assert_allclose(b, unseen["Centrality"]["b"], atol=1e-4)
-    assert b"set_network.py" not in b_model.read_bytes()
+    assert b"particle_set.py" not in b_model.read_bytes()
 
 
 def test_predicting_loads_neither_torch_nor_numba(b_model):

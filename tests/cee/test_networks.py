@@ -5,8 +5,8 @@ from dense_networks import DenseGat, dense_convolution, strip_array
 
 from cee_tasks import Digitizer, HitBuilder, load_wall
 from cee_tasks.reco.centrality import graph_inputs
-from cee_tasks.training.augmentation import Augmentation
 from cee_tasks.training.kinds import KINDS
+from cee_tasks.training.mirror import is_symmetric
 from cee_tasks.training.networks.gat import masked_edges
 from cee_tasks.training.networks.particle_set import Clusters
 from support import UU, collect, one_point_each
@@ -104,6 +104,6 @@ def test_a_cluster_counts_once_in_any_order_of_the_hits(hits):
 
 
 def test_events_are_mirrored_only_for_a_symmetric_detector(hits):
-    assert Augmentation(hits, WALL).mirrors
+    assert is_symmetric(hits, WALL)
     dead_module = (hits["strip"] >= 4 * 96) & (hits["strip"] < 4 * 96 + 32)
-    assert not Augmentation(hits.where(~dead_module), WALL).mirrors
+    assert not is_symmetric(hits.where(~dead_module), WALL)
