@@ -37,7 +37,7 @@ def arguments():
     add("--events", type=int, default=200_000)
     add("--masked-events", type=int, default=3125, help="for the masked GATs")
     add("--curve", type=int, nargs="*", default=[12_500, 50_000], help="for the learning curves")
-    add("--minutes", type=float, default=10, help="processor time for each model")
+    add("--minutes", type=float, default=8, help="processor time for each model")
     add("--workers", "-j", type=int, default=2)
     return parser.parse_args()
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class WithinRange(Filter):
     b_range: tuple[float, float]
 
     def exec(self, chunk: Chunk) -> np.ndarray:
-        b, (low, high) = chunk[EVENT]["b"], np.float32(self.b_range)
+        b, (low, high) = chunk[EVENT]["b"], np.array(self.b_range, np.float32)
         return (low <= b) & (b <= high)
 
 
@@ -104,8 +104,8 @@ def _has_phase_space(source: Source) -> bool:
 
 def _doubts(candidate: Candidate, events: Chunk, schemas: Schemas) -> list[str]:
     """What would stop a run is only reported here, since the truth shows the damage."""
-    names = {"image": collection_for(candidate.model.card.details["acceptance"] or "total")}
-    estimator = CentralityEstimator(model=candidate.path, **names)
+    image = collection_for(candidate.model.card.details["acceptance"] or "total")
+    estimator = CentralityEstimator(model=candidate.path, image=image)
     doubts = []
     try:
         estimator.connect(schemas)
@@ -125,7 +125,7 @@ def _figures(
     candidate: Candidate, b: np.ndarray, found: Mapping[str, np.ndarray], prior: Prior
 ) -> dict[str, Any]:
     card = candidate.model.card
-    weights = {name: prior_weights(b, name) for name in ("bdb", "flat")}  # type: ignore[arg-type]
+    weights = {name: prior_weights(b, name) for name in get_args(Prior)}
     by_prior = {name: Outcome.of(b, values, found) for name, values in weights.items()}
     outcome, uniform = by_prior[prior], by_prior["flat"]
     if stored := card.details["cross_section"]:

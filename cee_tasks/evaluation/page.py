@@ -171,5 +171,5 @@ def _classes(report: Report, figures: Mapping[str, Any], weights: str) -> None:
     header = ["Class", "Estimated b (fm)", "Events", "Mean true b (fm)", "RMS (fm)", "Purity"]
     report.table(header, rows)
     panel.set(xlabel=_TRUE_B, ylabel="share of the class per fm")
-    figure.legend(fontsize="small", loc="outside right")
+    figure.legend(fontsize="small", loc="outside right upper")
     report.figure(figure, "The true b in each class.")

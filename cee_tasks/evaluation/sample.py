@@ -8,7 +8,7 @@ import numpy as np
 from cee_tasks.reco.centrality import HIT_FIELDS
 from cee_tasks.reco.digitizer import Digitizer
 from cee_tasks.reco.hit_builder import HitBuilder
-from cee_tasks.reco.phase_space import PhaseSpaceBinner
+from cee_tasks.reco.phase_space import Acceptance, PhaseSpaceBinner
 from cee_tasks.reco.wall import WallTask
 from recochain.chain import Chain
 from recochain.chunk import Chunk
@@ -56,7 +56,7 @@ def collection_for(acceptance: str | None) -> str:
 
 
 def truth_chain(
-    acceptances: Iterable[str | None],
+    acceptances: Iterable[Acceptance | None],
     settings: Mapping[str, Any],
     seed: int,
     selection: Sequence[BaseTask] = (),

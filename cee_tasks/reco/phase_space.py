@@ -13,6 +13,7 @@ from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.task import Task, reads, writes
 
+Acceptance = Literal["forward", "total"]
 BINS = 30
 RAPIDITY_RANGE = (-0.5, 1.5)
 TRANSVERSE_RANGE = (0.0, 1.5)
@@ -35,7 +36,7 @@ class PhaseSpaceBinner(Task):
     beam_energy: float | None = parameter(
         None, "kinetic energy per nucleon, GeV; by default Event.beam_energy", gt=0, lt=200
     )
-    acceptance: Literal["forward", "total"] = parameter(
+    acceptance: Acceptance = parameter(
         "total", "forward is the eTOF's, and total adds the TPC and the iTOF"
     )
 

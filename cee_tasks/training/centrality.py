@@ -124,7 +124,7 @@ def _usable(rows: Collection) -> np.ndarray:
 
     def is_usable(part: Collection) -> np.ndarray:
         if "image" in part:
-            return part["image"].any((1, 2))
+            return part["image"].sum((1, 2)) > 0
         return (part.counts > 0) & is_finite(part)
 
     usable = np.flatnonzero(np.concatenate([is_usable(part) for part in rows.batches(10_000)]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from cee_tasks.reco.centrality import HIT_INPUTS
+from cee_tasks.reco.phase_space import Acceptance
 from cee_tasks.training.networks.base import Network
 from cee_tasks.training.networks.cnn import HitCnn, PhaseSpaceCnn
 from cee_tasks.training.networks.gat import FullGat, MaskedGat
@@ -30,7 +31,7 @@ class Kind:
     network: Callable[[Wall, tuple[float, float]], Network]
     schedule: Callable[[int], Schedule]
     inputs: tuple[str, ...] = _STRIPS
-    acceptance: str | None = None
+    acceptance: Acceptance | None = None
     mirrored: bool = False
 
 
@@ -42,8 +43,11 @@ def _default_schedule(rows: int) -> Schedule:
 
 def _paper_schedule(shape: Callable[[float], float], rows: int) -> Schedule:
     """The rate and the patience are the paper's. It gives no batch size or speed of decay, and
-    reached its best weights within 40 epochs."""
-    return Schedule(40, 16 if rows < 20_000 else 64, 5e-4, shape=shape, patience=10)
+    reached its best weights within 40 epochs. The weight decay, of a factor e in two epochs, is
+    ours: without it they overfit a sample that is smaller than the paper's."""
+    batch_size, rate = 16 if rows < 20_000 else 64, 5e-4
+    decay = min(batch_size / (2 * rows * rate), 2.0)
+    return Schedule(40, batch_size, rate, decay, shape, patience=10)
 
 
 _DECAY = partial(_paper_schedule, exponential_decay)

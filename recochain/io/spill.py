@@ -40,4 +40,4 @@ def _mapped(file: IO[bytes], dtype: np.dtype) -> np.ndarray:
     file.flush()
     if not file.tell():  # an empty file cannot be mapped
         return np.empty(0, dtype)
-    return np.memmap(file, dtype.base, "r").reshape(-1, *dtype.shape)  # type: ignore[call-overload]
+    return np.memmap(file, dtype.base, "r").reshape(-1, *dtype.shape)

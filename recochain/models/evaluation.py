@@ -49,7 +49,7 @@ class HeldOut(Filter):
     """Passes the events that belong to the test set of a training with this seed."""
 
     seed: int
-    shares: dict[str, float]
+    shares: Mapping[str, float]
 
     def exec(self, chunk: Chunk) -> np.ndarray:
         return split_masks(chunk[EVENT]["uid"], self.seed, self.shares)["test"]

@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from recochain.descriptions import Description
 
 _MOST_STRIPS = 1_000_000
+_Values = TypeVar("_Values")
 
 
 class Strip(Description):
@@ -93,7 +94,7 @@ class Wall(Description):
         rows = np.concatenate([np.arange(count) - (count - 1) / 2 for count in counts])
         return StripTable(module, along, across + rows * self.strip.pitch, z, length)
 
-    def swap(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def swap(self, first: _Values, second: _Values) -> tuple[_Values, _Values]:
         """Turn (x, y) into (along, across) the strips, or back."""
         return (first, second) if self.strip.direction == "x" else (second, first)
 

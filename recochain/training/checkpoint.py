@@ -36,11 +36,11 @@ class Checkpoint:
         versions = repr(sample.provenance["versions"])
         self._identity = options | {"input": digest.hexdigest(), "software": versions}
 
-    def load(self) -> dict[str, Any] | None:
+    def load(self, device: torch.device) -> dict[str, Any] | None:
         if not (self._options.resume and self.path.exists()):
             return None
         try:
-            state = torch.load(self.path, "cpu", weights_only=True)
+            state = torch.load(self.path, device, weights_only=True)
             earlier = state.pop("identity")
         except Exception as error:  # torch's errors share no base class
             raise InputError(f"{self.path} is damaged ({one_line(error)}); delete it") from error

@@ -1,4 +1,4 @@
-"""The training loop: AdamW on mini-batches, keeping the weights that validate best."""
+"""The training loop: AdamW on mini-batches, keeping the averaged weights that validate best."""
 
 import copy
 import math
@@ -28,6 +28,7 @@ BatchLoss = Callable[[np.ndarray, np.random.Generator], Iterable[torch.Tensor]]
 class _State:
     step: int = 0
     seconds: float = 0.0
+    average: dict[str, torch.Tensor] = field(default_factory=dict)
     losses: list[float] = field(default_factory=list)
     best: dict[str, torch.Tensor] | None = None
 
@@ -66,8 +67,8 @@ def fit(
     optimizer = torch.optim.AdamW(
         network.parameters(), weight_decay=schedule.weight_decay, fused=True
     )
-    state = _State()
-    if saved := checkpoint.load():
+    state, device = _State(), next(network.parameters()).device
+    if saved := checkpoint.load(device):
         network.load_state_dict(saved.pop("network"))
         optimizer.load_state_dict(saved.pop("optimizer"))
         state = _State(**saved)
@@ -87,6 +88,7 @@ def fit(
                 for loss in batch_loss(batch, rng):
                     loss.backward()
             optimizer.step()
+            _update_average(network, state)
             if done == 1 or state.step % per_epoch == 0:
                 _validate(network, validation_loss, state)
             state.seconds = time.thread_time() - started
@@ -110,7 +112,7 @@ def fit(
         "best_epoch": state.best_epoch,
         "stopped_by": stopped_by,
         "seconds": round(state.seconds, 1),
-        "device": next(network.parameters()).device.type,
+        "device": device.type,
         "validation_losses": [float(f"{loss:.5g}") for loss in state.losses],
     }
 
@@ -138,15 +140,25 @@ def _batches(
         epoch, first = epoch + 1, 0
 
 
+def _update_average(network: torch.nn.Module, state: _State) -> None:
+    """The mean weights of about the last tenth of the steps, which lack the noise of any one."""
+    for name, values in network.state_dict().items():
+        if state.step > 1 and values.is_floating_point():
+            state.average[name].lerp_(values, 10 / (state.step + 9))
+        else:
+            state.average[name] = values.clone()
+
+
 def _validate(
     network: torch.nn.Module, validation_loss: Callable[[], float], state: _State
 ) -> None:
-    network.eval()
+    latest = copy.deepcopy(network.state_dict())
+    network.eval().load_state_dict(state.average)
     with torch.no_grad():
         loss = float(validation_loss())
-    network.train()
+    network.train().load_state_dict(latest)
     if loss < min(state.losses, default=math.inf):
-        state.best = copy.deepcopy(network.state_dict())
+        state.best = copy.deepcopy(state.average)
     state.losses.append(loss if math.isfinite(loss) else math.inf)
 
 

@@ -30,7 +30,7 @@ def untrained(kind, hits):
     with torch.no_grad():
         for weights in network.parameters():
             weights += 0.1 * torch.randn_like(weights)
-    return network
+    return network.eval()
 
 
 def in_window(sign):

@@ -6,6 +6,7 @@ log(n).
 """
 
 from types import MappingProxyType
+from typing import cast
 
 import numpy as np
 import torch
@@ -73,7 +74,7 @@ class _Gat(StripNetwork):
         follow, and the rest is padding. Slots without a hit have the strip `n_strips`."""
         strip, features = self.fired(inputs)
         n_hits, event = inputs["n_hits"], inputs["event"]
-        size = n_hits.max().item() + 1
+        size = cast(int, n_hits.max().item()) + 1  # int() would fix it in the export
         torch._check(size >= 1)
         hit = torch.arange(strip.shape[0], device=strip.device)
         place = event * size + hit - (n_hits.cumsum(0) - n_hits).index_select(0, event) + 1

@@ -42,7 +42,7 @@ class _Fused(torch.autograd.Function):
         return scores
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
         floors, keys, a = context.arrays
         of_keys, of_floors = np.zeros_like(keys), np.zeros_like(floors)
         _add_where_larger(keys, floors, _flat(gradient, 2), of_keys)

@@ -43,12 +43,16 @@ class Clusters(nn.Module):
         row = ((across - self.bottom) / strip.pitch).long().clamp(1, self.rows - 2)
         cell = (event * self.columns + column) * self.rows + row
         n_cells = inputs["n_hits"].shape[0] * self.columns * self.rows
-        below = above = True
+        same = []
         for sign in (1, -1):
             signal = time + along * (sign / strip.signal_speed)
             table = time.new_full((n_cells,), -math.inf).scatter_reduce(0, cell, signal, "amax")
-            below = below & ((table.gather(0, cell - 1) - signal).abs() < _SAME_PARTICLE_NS)
-            above = above & ((table.gather(0, cell + 1) - signal).abs() < _SAME_PARTICLE_NS)
+            same += [
+                (table.gather(0, cell + step) - signal).abs() < _SAME_PARTICLE_NS
+                for step in (-1, 1)
+            ]
+        # Both ends of the neighbour have to agree.
+        below, above = same[0] & same[2], same[1] & same[3]
         x, y = self.wall.swap(along, across + above * (strip.pitch / 2))
         kept = (~below).nonzero()[:, 0]
         return torch.stack([time, x, y]).index_select(1, kept), event.index_select(0, kept)

@@ -73,7 +73,7 @@ class DenseOverStrips(nn.Module):
         self.free = nn.Parameter(torch.zeros(wall.n_strips, inputs, outputs))
 
     def forward(self) -> Tensor:
-        return (self.bumps @ self.smooth).view_as(self.free) + self.free / 10
+        return (self.bumps @ self.smooth).view_as(self.free) + self.free / 50
 
 
 class FullyConnected(StripNetwork):
