@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -64,7 +66,7 @@ def made_once(tmp_path_factory, worker_id):
     folder = tmp_path_factory.getbasetemp()
     folder = folder if worker_id == "master" else folder.parent
 
-    def make(name, *command):
+    def make(name, *command, execute=execute):
         with FileLock(folder / f"{name}.lock"):
             if not (folder / name).exists():
                 assert execute([*map(str, command), "-o", str(folder / name)]) == 0
@@ -79,10 +81,17 @@ def b_model(made_once):
     return made_once("b.onnx", "train", "centrality", UU, "--prior", "flat", "--events", ":1500")
 
 
+def without_bounds_checks(arguments):
+    """They make the QMD six times slower, and it has its own tests."""
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "0"}
+    return subprocess.call([sys.executable, "-m", "recochain", *arguments], env=environment)
+
+
 @pytest.fixture(scope="session")
 def simulated(made_once):
-    """Events of the QMD that no bundled model has seen."""
-    return made_once("qmd.root", "simulate", "cee", "-n", 400, "--b", "grid", "--seed", 77)
+    """Minimum-bias events of the QMD that no bundled model has seen."""
+    command = ("simulate", "cee", "-n", 2000, "--seed", 78)
+    return made_once("qmd.root", *command, execute=without_bounds_checks)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,6 @@
 """Tells whether hits are timed and calibrated like a model's training hits.
 
-Both statistics are per hit and barely depend on b, so a triggered sample passes.
+The statistics are per hit, and are compared with their range over b, so a triggered sample passes.
 """
 
 from collections.abc import Mapping
@@ -13,8 +13,8 @@ from recochain.constants import LIGHT_SPEED
 from recochain.models.card import FEWEST_TO_JUDGE, refusal
 from recochain.strips.wall import Wall
 
-_EARLY_SHARE = 0.15
-_TIME_TOLERANCE_NS = 0.3
+_TOLERANCE_NS = {"first": 0.15, "early": 0.3}
+_TOLERANCE_CM = 12.0
 # Three times the position resolution.
 _END_MARGIN_CM = 3.5
 
@@ -22,9 +22,10 @@ _END_MARGIN_CM = 3.5
 def describe_hits(hits: Collection, b: np.ndarray, wall: Wall) -> dict[str, Any]:
     """The statistics' extremes over six slices in b."""
     slices = [hits.take(events) for events in np.array_split(np.argsort(b), 6)]
-    leads = [_early_lag(part, wall) for part in slices]
+    found = [_statistics(part, wall) for part in slices]
+    ranges = {name: [pick(f[name] for f in found) for pick in (min, max)] for name in found[0]}
     beyond = max(_share_beyond_ends(part, wall) for part in slices)
-    return {"early_lag": [min(leads), max(leads)], "beyond_ends": beyond}
+    return ranges | {"beyond_ends": beyond}
 
 
 def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None:
@@ -46,16 +47,29 @@ def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None
             raise refusal(
                 f"{beyond:.0%} of the hits lie beyond the ends of their strips, against "
                 f"{trained['beyond_ends']:.1%} in training, so the times are not calibrated",
-                "give the channel delays with --calibration, and times in ns",
+                "give times in ns, and --calibration FILE from `recochain calibrate cee`",
             )
-    lag, (low, high) = _early_lag(hits, wall), trained["early_lag"]
-    tolerance = _TIME_TOLERANCE_NS + 15 * noise
-    if not low - tolerance <= lag <= high + tolerance:
-        raise refusal(
-            f"the early hits arrive {lag:.3g} ns after light would, against {low:.2f} to "
-            f"{high:.2f} ns in training",
-            "check the calibration, Event.t0, the unit (ns) and the beam energy",
-        )
+    found = _statistics(hits, wall)
+
+    def is_off(name: str, tolerance: float) -> bool:
+        return not trained[name][0] - tolerance <= found[name] <= trained[name][1] + tolerance
+
+    # The first hits tell a shift best, unless prompt background gives their rise another shape.
+    is_clean = not is_off("rise", _TOLERANCE_NS["early"] + 15 * noise)
+    for name in ("first", "early") if is_clean else ("early",):
+        if is_off(name, _TOLERANCE_NS[name] + 15 * noise):
+            raise refusal(
+                f"the {name} hits arrive {found[name]:.3g} ns after light would, against "
+                f"{trained[name][0]:.2f} to {trained[name][1]:.2f} ns in training",
+                "check the calibration, Event.t0, the unit (ns) and the beam energy",
+            )
+    for name in ("x", "y"):
+        if is_off(name, _TOLERANCE_CM + 600 * noise):
+            raise refusal(
+                f"the hits' median {name} is {found[name]:.0f} cm, against {trained[name][0]:.0f} "
+                f"to {trained[name][1]:.0f} cm in training",
+                "train a model for this magnetic field and its polarity",
+            )
 
 
 def is_finite(hits: Collection) -> np.ndarray:
@@ -64,10 +78,12 @@ def is_finite(hits: Collection) -> np.ndarray:
     return np.bincount(broken, minlength=hits.n_events) == 0
 
 
-def _early_lag(hits: Collection, wall: Wall) -> float:
+def _statistics(hits: Collection, wall: Wall) -> dict[str, float]:
     x, y, z = wall.target
     path = np.sqrt((hits["x"] - x) ** 2 + (hits["y"] - y) ** 2 + (wall.strips.z.mean() - z) ** 2)
-    return float(np.quantile(hits["time"] - path / LIGHT_SPEED, _EARLY_SHARE))
+    first, early = np.quantile(hits["time"] - path / LIGHT_SPEED, [0.05, 0.15]).tolist()
+    medians = {name: float(np.median(hits[name])) for name in ("x", "y")}
+    return {"first": first, "early": early, "rise": early - first} | medians
 
 
 def _share_beyond_ends(hits: Collection, wall: Wall) -> float:

@@ -54,9 +54,21 @@ def test_a_large_training_sample_is_recognised_too():
 def test_models_side_by_side_in_one_page(cli, simulated):
     odd = "_<b>$\\frac$.onnx"
     for kind, path in (("gat-hit", odd), ("cnn-ps-fw", "ps.onnx")):
-        cli("train", "centrality", simulated, "--kind", kind, "--epochs", 1, "-o", path)
+        cli(
+            "train",
+            "centrality",
+            simulated,
+            "--kind",
+            kind,
+            "--epochs",
+            1,
+            "--events",
+            ":200",
+            "-o",
+            path,
+        )
     command = ("evaluate", "cee-uu-500", odd, "ps.onnx", "--on", simulated, "--variations")
-    cli(*command, "--b-range", "0:9", "-o", "report")
+    cli(*command, "--b-range", "0:9", "--events", ":500", "-o", "report")
     page, models = Path("report/report.html").read_text(), metrics()["models"]
     assert set(re.findall(r"figures? (\d+)", page)) == {"7", "9", "10", "11"}
     assert "<b>" not in page and not re.search(r'(src|href)="(?!data:)', page)

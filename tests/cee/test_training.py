@@ -54,9 +54,9 @@ def test_each_kind_trains_exports_and_runs(cli, simulated, kind):
         estimator.predict({name: hits[name] for name in ("time", "x", "y")})
 
 
-@pytest.mark.parametrize("kind", ["cnn-hit", "gat-hit", "fc-hit"])
-def test_the_papers_kinds_learn(kind):
-    card = train_centrality(UU, "m.onnx", kind=kind, prior="flat", epochs=3)
+@pytest.mark.parametrize(("kind", "epochs"), [("cnn-hit", 3), ("gat-hit", 2), ("fc-hit", 15)])
+def test_the_papers_kinds_learn(kind, epochs):
+    card = train_centrality(UU, "m.onnx", kind=kind, prior="flat", epochs=epochs)
     assert card.metrics["test"]["mae"] < 0.75 * card.metrics["test"]["mae_of_constant"]
     shares = np.divide(list(card.training["events"].values()), 2000)
     np.testing.assert_allclose(shares, [0.64, 0.16, 0.2], atol=0.03)
@@ -64,7 +64,7 @@ def test_the_papers_kinds_learn(kind):
 
 @pytest.mark.parametrize(("kind", "other"), [("cnn-ps-fw", "total"), ("cnn-ps-tot", "forward")])
 def test_phase_space_kinds_get_their_own_acceptance(cli, simulated, kind, other):
-    card = train_centrality(simulated, "m.onnx", kind=kind, prior="flat", epochs=15)
+    card = train_centrality(simulated, "m.onnx", kind=kind, prior="flat", epochs=4)
     assert card.metrics["test"]["mae"] < 0.6 * card.metrics["test"]["mae_of_constant"]
     cli("run", "cee-reco", simulated, "--model", "m.onnx", "-o", "out.root")
     out, estimator = branches("out.root"), CentralityEstimator(model="m.onnx")
@@ -157,7 +157,7 @@ def test_percentiles_count_the_events_that_react():
 def test_the_card_states_the_model_dependence(cli, simulated, b_model):
     assert "not measured" in recochain.inspect(b_model)["card"]["metrics"]["model_dependence"]
     other = ("--other-generator", f"UrQMD={UU}")
-    cli("train", "centrality", simulated, "--epochs", 30, *other, "-o", "m.onnx")
+    cli("train", "centrality", simulated, "--epochs", 10, *other, "-o", "m.onnx")
     metrics = json.loads(cli("inspect", "m.onnx", "--json"))["card"]["metrics"]
     assert metrics["model_dependence"]["UrQMD"]["mae"] > metrics["test"]["mae"]
     assert metrics["detector_variations"]["nominal"] == pytest.approx(metrics["test"])
