@@ -23,6 +23,8 @@ root: .root-env/bin/root
 benchmark: .venv/.dev root
 	micromamba run -p $(ROOT_ENV) $(BIN)/python benchmarks/chain_speed.py
 	$(BIN)/python benchmarks/overheads.py
+	$(BIN)/recochain simulate cee -n 10000 --b grid --seed 1 -j 2 -o build/grid.root --overwrite
+	$(BIN)/python benchmarks/centrality_speed.py build/grid.root
 	$(BIN)/pip install -q -e ".[urqmd]"
 	$(BIN)/python benchmarks/generator_speed.py
 

@@ -51,7 +51,8 @@ def test_every_package_is_installed():
         ("recochain", "cee_tasks|mpd_tasks"),
         ("cee_tasks", "mpd_tasks"),
         ("mpd_tasks", "cee_tasks"),
-        ("cee_tasks/reco", "training|simulation|generators|torch"),
+        ("cee_tasks/evaluation", "training|torch"),
+        ("cee_tasks/reco", "training|evaluation|simulation|generators|torch"),
         ("mpd_tasks/reco", "training|simulation|generators|torch"),
     ],
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recochain.collection import Collection
 from recochain.errors import InputError
 
 _FM2_PER_BARN = 100.0
@@ -24,6 +25,11 @@ class Percentiles:
 
     def b_at(self, percent: np.ndarray) -> np.ndarray:
         return np.sqrt(np.interp(percent, self.percent, np.square(self.b)))
+
+
+def reacted(header: Collection) -> np.ndarray:
+    """An event is taken to have, unless its generator says otherwise."""
+    return header.columns.get("collisions", np.ones(len(header))) != 0
 
 
 def percentiles_for(

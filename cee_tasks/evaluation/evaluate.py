@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cee_tasks.evaluation import attention, page
-from cee_tasks.evaluation.cross_section import Percentiles
+from cee_tasks.evaluation.cross_section import Percentiles, reacted
 from cee_tasks.evaluation.metrics import CLASS_EDGES, Outcome, classes, profile, summary
 from cee_tasks.evaluation.prior import Prior, prior_weights, weighted_quantile
 from cee_tasks.evaluation.sample import SHARES, collection_for, truth_chain, wall_of
@@ -15,6 +15,7 @@ from cee_tasks.evaluation.variations import varied
 from cee_tasks.reco.centrality import CentralityEstimator, estimates
 from cee_tasks.reco.phase_space import BINS, TRANSVERSE_RANGE
 from recochain.chunk import Chunk
+from recochain.collection import Collection
 from recochain.engine.provenance import describe_run
 from recochain.errors import InputError
 from recochain.io.spill import spilled
@@ -76,7 +77,7 @@ def evaluate_centrality(
         if np.isnan(found["b"]).all():
             raise InputError(f"{candidate.name} can estimate none of these events")
         outcomes[candidate.name] = Outcome.of(b, prior_weights(b, prior), found)
-        figures = _figures(candidate, b, found, prior)
+        figures = _figures(candidate, events[EVENT], found, prior)
         models[candidate.name] = figures | {"share_seen_in_training": seen}
         if chosen.variations and wall and not card.details["acceptance"]:
             models[candidate.name]["variations"] = _variations(candidate, events, wall, prior)
@@ -122,16 +123,17 @@ def _doubts(candidate: Candidate, events: Chunk, schemas: Schemas) -> list[str]:
 
 
 def _figures(
-    candidate: Candidate, b: np.ndarray, found: Mapping[str, np.ndarray], prior: Prior
+    candidate: Candidate, header: Collection, found: Mapping[str, np.ndarray], prior: Prior
 ) -> dict[str, Any]:
-    card = candidate.model.card
+    card, b = candidate.model.card, header["b"]
     weights = {name: prior_weights(b, name) for name in get_args(Prior)}
     by_prior = {name: Outcome.of(b, values, found) for name, values in weights.items()}
     outcome, uniform = by_prior[prior], by_prior["flat"]
+    reactions = weights[prior] * reacted(header)
     if stored := card.details["cross_section"]:
         edges = Percentiles(**stored).b_at(CLASS_EDGES)
     else:
-        edges = np.array([weighted_quantile(b, weights[prior], e / 100) for e in CLASS_EDGES])
+        edges = np.array([weighted_quantile(b, reactions + 1e-12, e / 100) for e in CLASS_EDGES])
     return {
         **summary(outcome),
         "kind": card.kind,
@@ -144,7 +146,7 @@ def _figures(
         "bias_against_b": profile(uniform.true, uniform.miss, uniform.weights),
         "coverage_against_estimate": profile(outcome.b, outcome.covered, outcome.weights, 1.0),
         "cross_section": stored and stored["barn"],
-        "classes": classes(outcome, edges),
+        "classes": classes(Outcome.of(b, reactions, found), edges),
     }
 
 

@@ -98,7 +98,7 @@ def classes(outcome: Outcome, edges_fm: np.ndarray) -> list[dict[str, Any]]:
             {
                 "percentiles": [low, high],
                 "b_range": edges_fm[index : index + 2].tolist(),
-                "share": float(weights.sum() / outcome.weights.sum()),
+                "share": float(weights.sum() / (outcome.weights.sum() or 1)),
                 "mean_b": mean,
                 "rms_b": mean_and_error((b - mean) ** 2, weights)[0] ** 0.5,
                 "purity": mean_and_error(true[inside] == index, weights)[0],

@@ -149,8 +149,8 @@ def _classes(report: Report, figures: Mapping[str, Any], weights: str) -> None:
         else "this sample, as the model has no cross-section"
     )
     report.text(
-        f"Classes are shares of {whole}. Purity is the share of a class's events whose true b "
-        f"belongs to it, with {weights}."
+        f"Classes are shares of {whole}, and leave out events without a collision. Purity is the "
+        f"share of a class's events whose true b belongs to it, with {weights}."
     )
     figure, (panel,) = new_figure()
     rows = []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import field_validator
 
-from cee_tasks.evaluation.cross_section import percentiles_for
+from cee_tasks.evaluation.cross_section import percentiles_for, reacted
 from cee_tasks.evaluation.prior import Prior, prior_weights
 from cee_tasks.evaluation.sample import SHARES, collection_for, truth_chain, wall_of
 from cee_tasks.reco.hit_statistics import is_finite
@@ -81,7 +81,7 @@ def train_centrality(
     header, wall = sample.events[EVENT], wall_of(chain) or load_wall()
     b, b_range = header["b"], _range_of(header["b"])
     percentiles = percentiles_for(b, header.columns.get("collisions"), chosen.cross_section)
-    events = Events(sample.events[name], b, prior_weights(b, chosen.prior), kind)
+    events = Events(sample.events[name], b, prior_weights(b, chosen.prior), reacted(header), kind)
     usable = _usable(events.rows)
     masks = split_events(header["uid"][usable], chosen.seed, SHARES)
     sets = {label: usable[mask] for label, mask in masks.items()}

@@ -28,6 +28,7 @@ class Events:
     rows: Collection
     b: np.ndarray
     weights: np.ndarray
+    reacted: np.ndarray
     kind: Kind
 
     def some_of(self, events: np.ndarray) -> np.ndarray:

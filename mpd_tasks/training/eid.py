@@ -44,7 +44,8 @@ class EidOptions(TrainingOptions):
 def train_eid(inputs: Any, output: str | os.PathLike[str], **options: Any) -> Card:
     """Train on tracks with a true `pdg`, write the model, and return its card.
 
-    The options are `kind`, `epochs`, `seed`, `workers`, `events`, `progress` and `overwrite`.
+    The options are `kind`, `epochs`, `minutes`, `seed`, `workers`, `events`, `progress`,
+    `overwrite` and `resume`.
     """
     chosen, path = EidOptions(**options), model_path(output)
     checkpoint = Checkpoint(path, chosen)
