@@ -38,6 +38,7 @@ def train_centrality(
     mappings: options.Mappings = None,
     geometry: options.Geometry = None,
     calibration: options.Calibration = None,
+    no_check_inputs: options.NoChecks = False,
     overwrite: options.Overwrite = False,
     resume: options.ResumeTraining = False,
 ) -> None:
@@ -46,7 +47,7 @@ def train_centrality(
     card = cee_tasks.train_centrality(
         source,
         output,
-        settings=options.given(geometry=geometry, calibration=calibration) | task_settings,
+        settings=options.detector(geometry, calibration, no_check_inputs) | task_settings,
         kind=kind,
         prior=prior,
         cross_section=cross_section,
@@ -65,6 +66,8 @@ def train_centrality(
         f"MAE {test['mae']:.3f} +- {test['mae_error']:.3f} fm (a constant guess: "
         f"{test['mae_of_constant']:.3f}), and {test['coverage']:.0%} lie between b_low and b_high."
     )
+    if not card.details["cross_section"]:
+        print("Its percentile is NaN, as the sample gives no cross-section; see --cross-section.")
 
 
 def simulate_cee(
@@ -125,8 +128,7 @@ def simulate_cee(
         n_events,
         inputs=inputs and [*inputs, *(more_inputs or ())],
         seed=seed,
-        settings=options.given(geometry=geometry, check_inputs=False if no_check_inputs else None)
-        | options.values(settings),
+        settings=options.detector(geometry, None, no_check_inputs) | options.values(settings),
         workers=workers,
         events=options.event_range(events),
         overwrite=overwrite,

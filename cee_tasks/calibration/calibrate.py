@@ -16,6 +16,7 @@ from cee_tasks.calibration.sample import RawHitBuilder, read_sample
 from cee_tasks.calibration.times import time_offsets
 from cee_tasks.reco.calibration import Calibration, format_calibration, load_calibration
 from recochain.engine.run import RunOptions
+from recochain.errors import InputError
 from recochain.io.atomic import check_output, published
 from recochain.io.root_source import as_source
 from recochain.parameters import parameter
@@ -61,8 +62,9 @@ def calibrate_cee(inputs: Any, output: str | os.PathLike[str], **options: Any) -
     builder = RawHitBuilder(geometry=chosen.geometry, check_inputs=chosen.check_inputs)
     with closing(as_source(inputs)) as source:
         check_output(path, chosen.overwrite, [*source.paths(), str(chosen.geometry or "")])
-        running = {name: getattr(chosen, name) for name in RunOptions.model_fields}
-        sample = read_sample(source, builder, chosen.beam_energy, **running)
+        if source.schema(builder.digis) is None and source.schema("ETofPoint") is not None:
+            raise InputError("the input has points and no digis; make them with `run cee-digi`")
+        sample = read_sample(source, builder, chosen.beam_energy, **chosen.for_run())
     require_fast_beam(sample.beam_energy)
     wall, dead = sample.wall, find_dead(sample)
     live = ~(dead[0::2] | dead[1::2])

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recochain.collection import Collection
+from recochain.constants import FM2_PER_BARN
 from recochain.errors import InputError
 
-_FM2_PER_BARN = 100.0
 _STEP_FM = 0.5
 # A sample reaches the edge of the nuclei when fewer events than this react in its last step.
 _EDGE_SHARE = 0.15
@@ -27,18 +26,13 @@ class Percentiles:
         return np.sqrt(np.interp(percent, self.percent, np.square(self.b)))
 
 
-def reacted(header: Collection) -> np.ndarray:
-    """An event is taken to have, unless its generator says otherwise."""
-    return header.columns.get("collisions", np.ones(len(header))) != 0
-
-
 def percentiles_for(
     b: np.ndarray, collisions: np.ndarray | None, barn: float | None
 ) -> Percentiles | None:
     """From a given cross-section, as a black disc. Without one, from the share of events that
     react at each b, if the sample says so and covers all that do."""
     if barn is not None:
-        radius = math.sqrt(barn * _FM2_PER_BARN / math.pi)
+        radius = math.sqrt(barn * FM2_PER_BARN / math.pi)
         if np.median(b) > radius:
             raise InputError(f"{barn} barn is too small for b up to {b.max():.3g} fm")
         return Percentiles(barn, "given", [0.0, radius], [0.0, 100.0])
@@ -54,4 +48,4 @@ def percentiles_for(
         return None
     below = np.r_[0, np.cumsum(chance * np.diff(math.pi * edges**2))]
     percent = (100 * below / below[-1]).tolist()
-    return Percentiles(below[-1] / _FM2_PER_BARN, "the sample", edges.tolist(), percent)
+    return Percentiles(below[-1] / FM2_PER_BARN, "the sample", edges.tolist(), percent)

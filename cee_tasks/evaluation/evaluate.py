@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
+from pydantic import field_validator
 
 from cee_tasks.evaluation import attention, page
-from cee_tasks.evaluation.cross_section import Percentiles, reacted
+from cee_tasks.evaluation.cross_section import Percentiles
 from cee_tasks.evaluation.metrics import CLASS_EDGES, Outcome, classes, profile, summary
 from cee_tasks.evaluation.prior import Prior, prior_weights, weighted_quantile
 from cee_tasks.evaluation.sample import SHARES, collection_for, truth_chain, wall_of
@@ -18,6 +19,7 @@ from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.engine.provenance import describe_run
 from recochain.errors import InputError
+from recochain.header import reacted, require_distinct
 from recochain.io.spill import spilled
 from recochain.models.evaluation import Candidate, EvaluationOptions, HeldOut
 from recochain.parameters import parameter
@@ -28,12 +30,20 @@ from recochain.strips.wall import Wall
 from recochain.task import BaseTask, Filter
 
 _HITS = collection_for(None)
+_MIGRATION_FM = 1.5
 
 
 class CentralityEvaluation(EvaluationOptions):
     prior: Prior | None = parameter(None, "the events' weights; by default the first model's")
     b_range: tuple[float, float] | None = parameter(None, "only this true b, in fm")
     variations: bool = parameter(False, "test on worse detectors too")
+
+    @field_validator("b_range")
+    @classmethod
+    def _rises(cls, limits: tuple[float, float] | None) -> tuple[float, float] | None:
+        if limits and limits[0] > limits[1]:
+            raise ValueError("give the lower limit first")
+        return limits
 
 
 class WithinRange(Filter):
@@ -64,6 +74,7 @@ def evaluate_centrality(
     events, wall = spilled(run.chunks(), run.plan.written), wall_of(chain)
     if not len(events):
         raise InputError("there are no events to test on; check the input and the selection")
+    require_distinct(events[EVENT]["uid"], "the errors would be too small")
     b = events[EVENT]["b"]
     prior = chosen.prior or candidates[0].model.card.training["prior"]
     warnings: list[str] = []
@@ -74,8 +85,13 @@ def evaluate_centrality(
         seen, notes = candidate.seen(events[EVENT]["uid"])
         warnings += notes + _doubts(candidate, events, run.plan.written)
         found = estimates(candidate.model, card, rows)
-        if np.isnan(found["b"]).all():
+        if (unanswered := np.isnan(found["b"]).mean()) == 1:
             raise InputError(f"{candidate.name} can estimate none of these events")
+        if unanswered > 0.01:
+            warnings.append(
+                f"{candidate.name} gives no estimate for {unanswered:.0%} of these events, which "
+                "its figures leave out."
+            )
         outcomes[candidate.name] = Outcome.of(b, prior_weights(b, prior), found)
         figures = _figures(candidate, events[EVENT], found, prior)
         models[candidate.name] = figures | {"share_seen_in_training": seen}
@@ -146,8 +162,23 @@ def _figures(
         "bias_against_b": profile(uniform.true, uniform.miss, uniform.weights),
         "coverage_against_estimate": profile(outcome.b, outcome.covered, outcome.weights, 1.0),
         "cross_section": stored and stored["barn"],
-        "classes": classes(Outcome.of(b, reactions, found), edges),
+        "reactions": summary(Outcome.of(b, reactions, found)),
+        "classes": [
+            each
+            for each in classes(Outcome.of(b, reactions, found), edges)
+            if _is_whole(each["b_range"], b, card.training["b_range"])
+        ],
     }
+
+
+def _is_whole(limits: Sequence[float], b: np.ndarray, trained: Sequence[float]) -> bool:
+    """A class looks purer than it is when the events that migrate into it are not in the sample."""
+    low, high = (
+        max(limits[0] - _MIGRATION_FM, trained[0]),
+        min(limits[1] + _MIGRATION_FM, trained[1]),
+    )
+    # A finite sample stops a little short of its range, above all at small b.
+    return bool(b.min() <= low + 1 and b.max() >= high - 0.3)
 
 
 def _variations(candidate: Candidate, events: Chunk, wall: Wall, prior: Prior) -> dict[str, Any]:

@@ -28,8 +28,9 @@ class Outcome:
 
     @classmethod
     def of(cls, true: np.ndarray, weights: np.ndarray, found: Mapping[str, np.ndarray]) -> Self:
+        """Events without weight are left out."""
         columns = true, weights, found["b"], found["b_low"], found["b_high"]
-        answered = np.isfinite(found["b"])
+        answered = np.isfinite(found["b"]) & (weights > 0)
         return cls(answered, *(values[answered].astype(float) for values in columns))
 
     @property
@@ -84,10 +85,10 @@ def profile(
 def classes(outcome: Outcome, edges_fm: np.ndarray) -> list[dict[str, Any]]:
     """The true b of the events in each class. `edges_fm` holds b at the `CLASS_EDGES`.
 
-    Purity is the share of a class's events whose true b belongs to it.
+    `share` is in percent. Purity is the part of a class's events whose true b belongs to it.
     """
     given, true = (np.searchsorted(edges_fm[1:-1], b) for b in (outcome.b, outcome.true))
-    bins = np.arange(0, outcome.true.max() + 2 * BIN_FM, BIN_FM) - 1e-4
+    bins = np.arange(0, outcome.true.max(initial=0) + 2 * BIN_FM, BIN_FM) - 1e-4
     found = []
     for index, (low, high) in enumerate(pairwise(CLASS_EDGES.tolist())):
         inside = given == index
@@ -98,9 +99,9 @@ def classes(outcome: Outcome, edges_fm: np.ndarray) -> list[dict[str, Any]]:
             {
                 "percentiles": [low, high],
                 "b_range": edges_fm[index : index + 2].tolist(),
-                "share": float(weights.sum() / (outcome.weights.sum() or 1)),
+                "share": 100 * float(weights.sum() / (outcome.weights.sum() or 1)),
                 "mean_b": mean,
-                "rms_b": mean_and_error((b - mean) ** 2, weights)[0] ** 0.5,
+                "std_b": mean_and_error((b - mean) ** 2, weights)[0] ** 0.5,
                 "purity": mean_and_error(true[inside] == index, weights)[0],
                 "true_b": (counts / (counts.sum() or 1)).round(4).tolist(),
             }

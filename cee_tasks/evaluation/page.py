@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm
 
-from cee_tasks.evaluation.metrics import BIN_FM, QUANTILES, Outcome, profile
+from cee_tasks.evaluation.metrics import BIN_FM, CLASS_EDGES, QUANTILES, Outcome, profile
 from recochain.report import Report, new_figure, plain_label
 
 Models = Mapping[str, Mapping[str, Any]]
@@ -36,6 +36,9 @@ def fill(
     for prior, words in _PRIORS.items():
         report.heading(f"With {words} weights")
         _table(report, "Model", {name: figures[prior] for name, figures in models.items()})
+    if any(each["reactions"]["events"] < each["events"] for each in models.values()):
+        report.heading(f"Only events with a collision, with {weights}")
+        _table(report, "Model", {name: figures["reactions"] for name, figures in models.items()})
     report.heading("Errors against b")
     _errors(report, models)
     _scatter(report, outcomes, weights)
@@ -152,6 +155,8 @@ def _classes(report: Report, figures: Mapping[str, Any], weights: str) -> None:
         f"Classes are shares of {whole}, and leave out events without a collision. Purity is the "
         f"share of a class's events whose true b belongs to it, with {weights}."
     )
+    if len(figures["classes"]) < len(CLASS_EDGES) - 1:
+        report.text("Classes that reach beyond this sample's range of b are left out.")
     figure, (panel,) = new_figure()
     rows = []
     for each in filter(lambda each: each["share"], figures["classes"]):
@@ -160,15 +165,17 @@ def _classes(report: Report, figures: Mapping[str, Any], weights: str) -> None:
             [
                 name,
                 "{:.2f} to {:.2f}".format(*each["b_range"]),
-                f"{each['share']:.1%}",
+                f"{each['share']:.1f}%",
                 f"{each['mean_b']:.2f}",
-                f"{each['rms_b']:.2f}",
+                f"{each['std_b']:.2f}",
                 f"{each['purity']:.0%}",
             ]
         )
         density = np.divide(each["true_b"], BIN_FM)
         panel.stairs(density, BIN_FM * np.arange(len(density) + 1), label=name)
-    header = ["Class", "Estimated b (fm)", "Events", "Mean true b (fm)", "RMS (fm)", "Purity"]
+    if not rows:
+        return
+    header = ["Class", "Estimated b (fm)", "Events", "Mean true b (fm)", "Width (fm)", "Purity"]
     report.table(header, rows)
     panel.set(xlabel=_TRUE_B, ylabel="share of the class per fm")
     figure.legend(fontsize="small", loc="outside right upper")

@@ -145,7 +145,7 @@ class HitBuilder(WallTask):
             )
         if origin != FOREIGN and chosen.fitted_on is None:
             raise refusal(
-                f"{self.digis} was made with the calibration {origin}, but {self.calibration} is "
-                f"{chosen.identity}",
+                f"{self.digis} was made with the calibration {origin}, and not with "
+                f"{self.calibration}",
                 "give the calibration that made the digis, or run `recochain calibrate cee`",
             )

@@ -15,17 +15,21 @@ from recochain.strips.wall import Wall
 
 _TOLERANCE_NS = {"first": 0.15, "early": 0.3}
 _TOLERANCE_CM = 12.0
+# 5% dead channels lose a tenth of the hits, and more if they are in the beam spot.
+_LARGEST_LOSS = 0.14
+_HITS_PER_STRIP = 10
 # Three times the position resolution.
 _END_MARGIN_CM = 3.5
 
 
 def describe_hits(hits: Collection, b: np.ndarray, wall: Wall) -> dict[str, Any]:
-    """The statistics' extremes over six slices in b."""
+    """The statistics' extremes over six slices in b, and each strip's share of the hits."""
     slices = [hits.take(events) for events in np.array_split(np.argsort(b), 6)]
     found = [_statistics(part, wall) for part in slices]
     ranges = {name: [pick(f[name] for f in found) for pick in (min, max)] for name in found[0]}
     beyond = max(_share_beyond_ends(part, wall) for part in slices)
-    return ranges | {"beyond_ends": beyond}
+    occupancy = np.bincount(hits["strip"], minlength=wall.n_strips) / len(hits)
+    return ranges | {"beyond_ends": beyond, "occupancy": occupancy.round(6).tolist()}
 
 
 def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None:
@@ -48,6 +52,11 @@ def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None
                 f"{beyond:.0%} of the hits lie beyond the ends of their strips, against "
                 f"{trained['beyond_ends']:.1%} in training, so the times are not calibrated",
                 "give times in ns, and --calibration FILE from `recochain calibrate cee`",
+            )
+        if (lost := _share_lost(strip, np.array(trained["occupancy"]))) > _LARGEST_LOSS:
+            raise refusal(
+                f"strips that held {lost:.0%} of the training hits are silent",
+                "list the dead channels with `recochain calibrate cee`, and train with its file",
             )
     found = _statistics(hits, wall)
 
@@ -84,6 +93,15 @@ def _statistics(hits: Collection, wall: Wall) -> dict[str, float]:
     first, early = np.quantile(hits["time"] - path / LIGHT_SPEED, [0.05, 0.15]).tolist()
     medians = {name: float(np.median(hits[name])) for name in ("x", "y")}
     return {"first": first, "early": early, "rise": early - first} | medians
+
+
+def _share_lost(strip: np.ndarray, occupancy: np.ndarray) -> float:
+    """The training's share of hits on strips that are silent here, beyond what chance explains."""
+    if len(strip) < _HITS_PER_STRIP * len(occupancy):
+        return 0.0
+    silent = np.bincount(strip, minlength=len(occupancy)) == 0
+    # A trigger may leave a strip a quarter of its usual share.
+    return float(occupancy @ (silent - np.exp(-occupancy * len(strip) / 4)).clip(0))
 
 
 def _share_beyond_ends(hits: Collection, wall: Wall) -> float:

@@ -78,8 +78,10 @@ def measure(
     prior: Prior = card.training["prior"]
     rows, b, weights = events.rows.take(test), events.b[test], events.weights[test]
     found = estimates(graph, card, rows)
+    reactions = Outcome.of(b, weights * events.reacted[test], found)
     metrics: dict[str, Any] = {
         "test": summary(Outcome.of(b, weights, found)),
+        "test_reactions": summary(reactions),
         "test_bdb": summary(Outcome.of(b, prior_weights(events.b, "bdb")[test], found)),
         "test_flat": summary(Outcome.of(b, prior_weights(events.b, "flat")[test], found)),
         "model_dependence": {
@@ -94,6 +96,5 @@ def measure(
             name: summary(outcome(hits, b, weights)) for name, hits in varied(rows, wall)
         }
     if estimate.percentiles:
-        reactions = Outcome.of(b, weights * events.reacted[test], found)
         metrics["classes"] = classes(reactions, estimate.percentiles.b_at(CLASS_EDGES))
     return metrics

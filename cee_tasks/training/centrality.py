@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import field_validator
 
-from cee_tasks.evaluation.cross_section import percentiles_for, reacted
+from cee_tasks.evaluation.cross_section import percentiles_for
 from cee_tasks.evaluation.prior import Prior, prior_weights
 from cee_tasks.evaluation.sample import SHARES, collection_for, truth_chain, wall_of
 from cee_tasks.reco.hit_statistics import is_finite
@@ -19,6 +19,7 @@ from cee_tasks.training.kinds import DEFAULT, KINDS
 from cee_tasks.training.networks.estimate import Estimate, stretch_for
 from recochain.collection import Collection
 from recochain.errors import InputError, choices
+from recochain.header import reacted, require_distinct
 from recochain.io.atomic import check_output
 from recochain.io.root_source import as_source
 from recochain.models.card import Card
@@ -72,13 +73,16 @@ def train_centrality(
             check_output(path, chosen.overwrite, [*source.paths(), *chain.files()])
             return read_sample(chain, source, how)
 
-    others = {}
+    others, other_uids = {}, {}
     for label, files in (other_generators or {}).items():
         other = read(files, chosen.replace(events=None)).events
-        others[label] = other[name], other[EVENT]["b"]
+        _usable(other[name], f"events of {label}")
+        others[label], other_uids[label] = (other[name], other[EVENT]["b"]), other[EVENT]["uid"]
     sample = read(inputs, chosen)
     checkpoint.bind(sample)
     header, wall = sample.events[EVENT], wall_of(chain) or load_wall()
+    for label, uids in other_uids.items():
+        require_distinct(np.r_[header["uid"], uids], f"{label} is no other generator")
     b, b_range = header["b"], _range_of(header["b"])
     percentiles = percentiles_for(b, header.columns.get("collisions"), chosen.cross_section)
     events = Events(sample.events[name], b, prior_weights(b, chosen.prior), reacted(header), kind)
@@ -119,7 +123,7 @@ def _range_of(b: np.ndarray) -> tuple[float, float]:
     return float(b.min()), float(b.max())
 
 
-def _usable(rows: Collection) -> np.ndarray:
+def _usable(rows: Collection, what: str = "events") -> np.ndarray:
     """The events for which the model will give an answer."""
 
     def is_usable(part: Collection) -> np.ndarray:
@@ -130,7 +134,7 @@ def _usable(rows: Collection) -> np.ndarray:
     usable = np.flatnonzero(np.concatenate([is_usable(part) for part in rows.batches(10_000)]))
     if len(usable) < _FEWEST_EVENTS:
         raise InputError(
-            f"only {len(usable)} events have hits or accepted particles; training needs at least "
+            f"only {len(usable)} {what} have hits or accepted particles; training needs at least "
             f"{_FEWEST_EVENTS}"
         )
     return usable

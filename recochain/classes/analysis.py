@@ -13,7 +13,7 @@ from recochain.classes.findings import Findings
 from recochain.classes.fit import Fit
 from recochain.classes.histogram_input import read_histogram
 from recochain.classes.lookup import Lookup
-from recochain.classes.normalisation import normalise
+from recochain.classes.normalisation import normalise, stated_total
 from recochain.classes.options import ClassOptions
 from recochain.classes.spectrum import Spectrum
 from recochain.classes.system import describe_system
@@ -24,6 +24,8 @@ from recochain.report import Report
 from recochain.source import Source
 
 _LARGEST_BIAS = 0.5
+# A sample with less of the cross-section than this can have any shape.
+_TRIGGERED_SHARE = 0.5
 
 
 def centrality_classes(
@@ -38,7 +40,7 @@ def centrality_classes(
     name = options.histogram or options.observable or ""
     report = Report(f"Centrality classes from {name}", output, options.overwrite)
     findings, tables = Findings(options.check_inputs), load_tables(options.geometry)
-    suitability.check_name(name, tables, findings)
+    tables.check_name(name, findings)
     spectrum, truth = _read(inputs, name, options, findings)
     system = describe_system(options, tables, findings)
     normalised = normalise(spectrum, system, options, findings)
@@ -84,7 +86,7 @@ def _read(
     suitability.check_spectrum(spectrum, options.method != "slice", findings)
     if truth:
         suitability.check_truth(spectrum, truth.values, truth.b, findings)
-    elif not (options.efficiency or options.anchor):  # a triggered sample has any shape
+    elif spectrum.events > _TRIGGERED_SHARE * stated_total(spectrum, options)[0]:
         suitability.check_shape(spectrum, findings)
     return spectrum, truth
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import eval_legendre, expit
 
 from recochain.classes.tables import Density
+from recochain.constants import FM2_PER_BARN
 from recochain.jit import kernel
 
-FM2_PER_BARN = 100.0
 # Enough that the model's own noise is below that of a histogram of a few million events.
 _TRIALS = 1_000_000
 # Collisions pair nuclei from two pools, since drawing a nucleus costs more than colliding it.

@@ -31,7 +31,7 @@ class Normalised:
 def normalise(
     spectrum: Spectrum, system: System, options: ClassOptions, findings: Findings
 ) -> Normalised:
-    total, origin = _stated_total(spectrum, options)
+    total, origin = stated_total(spectrum, options)
     limits = _fit_range(spectrum, options, origin)
     # In a falling observable the peripheral events pile up in one peak, whose size no fit can tell.
     is_open = origin == EVENT_COUNT and not spectrum.falling
@@ -65,7 +65,7 @@ def normalise(
     return Normalised(total, origin, fit)
 
 
-def _stated_total(spectrum: Spectrum, options: ClassOptions) -> tuple[float, str]:
+def stated_total(spectrum: Spectrum, options: ClassOptions) -> tuple[float, str]:
     if options.efficiency:
         return spectrum.events / options.efficiency, "efficiency"
     if options.anchor is None:

@@ -5,19 +5,12 @@ from scipy.stats import binned_statistic
 
 from recochain.classes.findings import Findings
 from recochain.classes.spectrum import Spectrum
-from recochain.classes.tables import Tables
 from recochain.errors import InputError
 
 _B_BINS, _FEWEST_IN_BIN = 12, 10
 # A turn counts when it is beyond chance, and large enough against the whole trend to matter.
 _SIGMAS, _SMALLEST_TURN = 4, 0.03
 _LARGEST_CENTRAL_FLOW = 0.001
-
-
-def check_name(name: str, tables: Tables, findings: Findings) -> None:
-    for known in tables.not_monotonic:
-        if known.pattern.search(name):
-            findings.refuse(f"{name} is not monotonic in b: {known.reason}", known.remedy)
 
 
 def check_spectrum(spectrum: Spectrum, is_fitted: bool, findings: Findings) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from recochain.classes.findings import Findings
-from recochain.classes.glauber import FM2_PER_BARN, Collisions, Nucleus, collide
+from recochain.classes.glauber import Collisions, Nucleus, collide
 from recochain.classes.options import ClassOptions
 from recochain.classes.tables import Density, Tables
-from recochain.constants import PROTON_MASS
+from recochain.constants import FM2_PER_BARN, PROTON_MASS
 from recochain.errors import ConfigurationError
 from recochain.frames import beam_rapidity
 from recochain.nuclei import nucleus_named

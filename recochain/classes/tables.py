@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
+from recochain.classes.findings import Findings
 from recochain.descriptions import Description, bundled, load_description
 from recochain.errors import ConfigurationError
 
@@ -48,6 +49,11 @@ class Tables(Description):
     nuclei: dict[str, Density]
     nucleon_nucleon: NucleonNucleon
     not_monotonic: tuple[NotMonotonic, ...] = ()
+
+    def check_name(self, name: str, findings: Findings) -> None:
+        for known in self.not_monotonic:
+            if known.pattern.search(name):
+                findings.refuse(f"{name} is not monotonic in b: {known.reason}", known.remedy)
 
 
 def load_tables(path: str | os.PathLike[str] | None = None) -> Tables:

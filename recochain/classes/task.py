@@ -11,6 +11,7 @@ from recochain.chunk import Chunk
 from recochain.classes.findings import Findings
 from recochain.classes.lookup import Lookup
 from recochain.classes.observable import needs, require_one_value, values_of
+from recochain.classes.tables import load_tables
 from recochain.errors import ConfigurationError, InputError
 from recochain.io.stored import load_record
 from recochain.io.text import read_text
@@ -29,7 +30,8 @@ class _Stored(NamedTuple):
 class CentralityClassifier(Task):
     """Gives each event its centrality class, its percentile, and the mean b of its class in fm.
 
-    `index` counts from the most central class. It is -1, and `mean_b` NaN, outside all classes.
+    `index` counts from the most central class. It is -1, and `mean_b` NaN, outside all classes,
+    and for a negative value of an observable that has none.
     """
 
     classes: Path = parameter(help="the folder that `recochain classes` wrote, or its metrics.json")
@@ -45,6 +47,7 @@ class CentralityClassifier(Task):
         return needs(self._observable)
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
+        load_tables(None).check_name(self._observable, Findings(self.check_inputs))
         require_one_value(self._observable, inputs)
         return self.outputs()
 
@@ -70,6 +73,8 @@ class CentralityClassifier(Task):
     def predict(self, values: Any) -> dict[str, np.ndarray]:
         """From one value of the observable, or an array of them."""
         values = np.asarray(values, float)
+        if min(self._stored.lookup.edges) > -1:  # then a negative value marks a missing one
+            values = np.where(values <= -1, np.nan, values)
         index = self._stored.lookup.index(values)
         return {
             "index": index.astype(np.int16),

@@ -12,6 +12,7 @@ from recochain.classes.observable import needs, require_one_value, values_of
 from recochain.classes.options import ClassOptions
 from recochain.classes.spectrum import Spectrum
 from recochain.errors import InputError
+from recochain.header import reacted
 from recochain.schema import EVENT, Need, Schema, Schemas
 from recochain.task import Accumulator
 
@@ -41,8 +42,7 @@ class Observable(Accumulator):
 
     def exec(self, chunk: Chunk) -> list[np.ndarray]:
         header = chunk[EVENT]
-        collisions = header["collisions"] if "collisions" in header else np.ones(len(chunk))
-        return [np.stack([values_of(self.observable, chunk), header["b"], collisions == 0])]
+        return [np.stack([values_of(self.observable, chunk), header["b"], ~reacted(header)])]
 
 
 def read_events(inputs: Any, name: str, options: ClassOptions, findings: Findings) -> Events:
@@ -56,6 +56,13 @@ def read_events(inputs: Any, name: str, options: ClassOptions, findings: Finding
         findings.warn(
             f"{empty.sum():,.0f} events had no collision, and shift every percentile; leave them "
             "out with --drop-empty"
+        )
+    marks = values[values <= -1]
+    if len(marks) > 2 and not np.ptp(marks) and not ((values < 0) & (values > -1)).any():
+        findings.refuse(
+            f"{name} is {marks[0]:g} in {len(marks):,} events, which looks like a mark for a "
+            "missing value",
+            "replace it with NaN",
         )
     kept = np.isfinite(values)
     if not kept.all():

@@ -35,6 +35,7 @@ def evaluate(
     mappings: options.Mappings = None,
     geometry: options.Geometry = None,
     calibration: options.Calibration = None,
+    no_check_inputs: options.NoChecks = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Test models side by side, and write report.html and metrics.json."""
@@ -43,20 +44,23 @@ def evaluate(
     # An option takes one value, so further inputs arrive after the models.
     count = 1 + max((i for i, name in enumerate(models) if names_a_model(name)), default=0)
     models, inputs = models[:count], [*on, *models[count:]]
-    if b_range and b_range.count(":") != 1:
-        raise ConfigurationError(f"--b-range {b_range}: write it as LOW:HIGH")
+    low, colon, high = (b_range or ":").partition(":")
+    if not colon:
+        raise ConfigurationError(f"--b-range {b_range}: write it as LOW:HIGH, LOW: or :HIGH")
     source, task_settings = options.source_and_settings(inputs, tree, friends, mappings, settings)
     metrics = recochain.evaluate(
         models,
         source,
         output,
-        settings=options.given(geometry=geometry, calibration=calibration) | task_settings,
+        settings=options.detector(geometry, calibration, no_check_inputs) | task_settings,
         held_out=held_out,
         seed=seed,
         workers=workers,
         events=options.event_range(events),
         overwrite=overwrite,
-        **options.given(prior=prior, b_range=b_range and b_range.split(":"), variations=variations),
+        **options.given(
+            prior=prior, b_range=b_range and (low or 0, high or 100), variations=variations
+        ),
     )
     print(*metrics["summary"], *(f"Warning: {each}" for each in metrics["warnings"]), sep="\n")
     print(f"Wrote {output / 'report.html'}")

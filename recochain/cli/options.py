@@ -102,6 +102,12 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def detector(geometry: str | None, calibration: str | None, unchecked: bool) -> dict[str, Any]:
+    """The settings that go to every task that has them."""
+    check_inputs = False if unchecked else None
+    return given(geometry=geometry, calibration=calibration, check_inputs=check_inputs)
+
+
 def _value(text: str) -> Any:
     """Lists and null are parsed here. The rest stays text, for each parameter's own type."""
     if text == "null":

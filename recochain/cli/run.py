@@ -33,12 +33,7 @@ def run(
     """Run a chain of tasks over event files."""
     loaded = plugins.load_chain(chain)
     source, task_settings = options.source_and_settings(inputs, tree, friends, mappings, settings)
-    shared = options.given(
-        model=model,
-        geometry=geometry,
-        calibration=calibration,
-        check_inputs=False if no_check_inputs else None,
-    )
+    shared = options.given(model=model) | options.detector(geometry, calibration, no_check_inputs)
     loaded.configure(shared | task_settings)
     if seed is not None:
         loaded.seed = seed

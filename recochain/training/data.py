@@ -11,6 +11,7 @@ from recochain.chunk import Chunk
 from recochain.engine.provenance import describe_run, versions
 from recochain.engine.run import RunOptions
 from recochain.errors import InputError
+from recochain.header import require_distinct
 from recochain.io.spill import spilled
 from recochain.models.split import split_masks
 from recochain.parameters import parameter
@@ -39,12 +40,7 @@ def read_sample(chain: Chain, source: Source, options: TrainingOptions) -> Sampl
     events = spilled(run.chunks(), run.plan.written)
     if not len(events):
         raise InputError("the input has no events; train on a file that has some")
-    repeated = len(events) - len(np.unique(events[EVENT]["uid"]))
-    if repeated:
-        raise InputError(
-            f"{repeated:,} events occur more than once, so the test events would not be new to "
-            "the model; give each file once"
-        )
+    require_distinct(events[EVENT]["uid"], "the test events would not be new to the model")
     record = describe_run(run.plan, source, run.range) | {"versions": versions("torch")}
     return Sample(events, run.plan.written, record)
 

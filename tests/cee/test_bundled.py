@@ -34,6 +34,8 @@ def test_its_card():
     path, card = bundled_models()[MODEL], recochain.inspect(MODEL)["card"]
     assert path.stat().st_size < 2_000_000
     assert card["training"]["b_range"] == pytest.approx([0, 16], abs=0.01)
+    for test in ("test", "test_reactions"):
+        assert card["metrics"][test]["coverage"] == pytest.approx(0.68, abs=0.02)
     assert 6.3 < card["details"]["cross_section"]["barn"] < 7.2
     assert len(card["metrics"]["model_dependence"]) == 2
     assert not any(Path(each["path"]).is_absolute() for each in card["training"]["inputs"])
@@ -77,6 +79,19 @@ def test_calibration_restores_the_accuracy_that_new_delays_take(cli, refused, si
     estimates = ideal["Centrality"]["b"], branches("out.root")["Centrality_b"].to_numpy()
     best, restored = (np.nanmean(abs(b - ideal["Event"]["b"])) for b in estimates)
     assert restored < 1.03 * best
+
+
+def test_silent_hardware_is_noticed_in_the_hits(events):
+    hits, estimator = events["ETofHit"], CentralityEstimator(model=MODEL)
+    rng = np.random.default_rng(0)
+
+    def without(strips):
+        return estimator.predict(hits.where(~np.isin(hits["strip"], strips)).to_awkward())
+
+    assert np.isfinite(without(rng.choice(1344, 67, replace=False) // 2)["b"]).mean() > 0.9
+    for strips in (range(4 * 96, 5 * 96), range(320, 352), range(0, 672, 4)):
+        with pytest.raises(InputError, match="are silent"):
+            without(strips)
 
 
 def test_too_many_dead_strips_are_refused():

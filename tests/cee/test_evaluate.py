@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -68,7 +67,7 @@ def test_models_side_by_side_in_one_page(cli, simulated):
             path,
         )
     command = ("evaluate", "cee-uu-500", odd, "ps.onnx", "--on", simulated, "--variations")
-    cli(*command, "--b-range", "0:9", "--events", ":500", "-o", "report")
+    cli(*command, "--b-range", ":9", "--events", ":500", "-o", "report")
     page, models = Path("report/report.html").read_text(), metrics()["models"]
     assert set(re.findall(r"figures? (\d+)", page)) == {"7", "9", "10", "11"}
     assert "<b>" not in page and not re.search(r'(src|href)="(?!data:)', page)
@@ -87,10 +86,25 @@ def test_what_would_stop_a_run_is_reported_without_torch(b_model):
     assert metrics("r")["mae"] > 2
 
 
-def test_several_inputs_follow_one_option(cli, b_model, simulated):
-    shutil.copy(simulated, "copy.root")
-    cli("evaluate", b_model, "--on", simulated, "copy.root", "-o", "report")
-    assert len(metrics()["provenance"]["inputs"]) == 2
+def test_several_inputs_follow_one_option_and_unanswered_events_are_counted(cli, b_model):
+    hits = collect([Digitizer(), HitBuilder()], UU)["ETofHit"].slice(0, 100)
+    for name, rows in (("full.root", hits), ("half.root", hits.where(hits.event_index < 50))):
+        columns = {field: rows.to_awkward()[field] for field in rows.columns}
+        write_tree(name, {"ETofHit": columns, "b": np.linspace(0, 12, 100)})
+    printed = cli("evaluate", b_model, "--on", "full.root", "half.root", "-o", "report")
+    assert "no estimate for 25%" in printed
+    assert (metrics()["events"], metrics()["models"]["b"]["unanswered"]) == (150, 50)
+
+
+def test_classes_count_reactions_and_are_left_out_where_the_sample_ends(simulated):
+    def classes_of(folder, **options):
+        found = recochain.evaluate("cee-uu-500", simulated, folder, **options)
+        return found["models"]["cee-uu-500"]["classes"]
+
+    whole, cut = classes_of("whole"), classes_of("cut", b_range=(0, 10))
+    assert [each["share"] for each in whole] == pytest.approx([10] * 10, abs=3.5)
+    assert [each["percentiles"][1] for each in cut] == [10, 20, 30]
+    assert cut[0]["purity"] == pytest.approx(whole[0]["purity"], abs=0.02)
 
 
 def test_bad_requests_are_refused(cli, refused, b_model, e_model):
@@ -103,6 +117,8 @@ def test_bad_requests_are_refused(cli, refused, b_model, e_model):
     assert "b is not set" in evaluate(b_model, "--on", blind)
     assert "no events" in evaluate(b_model, "--on", EMPTY)
     assert "no events" in evaluate(b_model, "--on", UU, "--b-range", "20:30")
+    assert "lower limit" in evaluate(b_model, "--on", UU, "--b-range", "12:0")
+    assert "more than once" in evaluate(b_model, "--on", UU, UU)
     assert "ElectronPID" in evaluate(b_model, e_model, "--on", UU)
     assert "cee-uu-500" in evaluate("missing.onnx", "--on", UU)
     cli("evaluate", b_model, "--on", UU, "--events", ":3", "-o", "report")
@@ -130,7 +146,7 @@ def test_purity_counts_the_events_in_their_own_class():
     b = np.array([0.5, 0.5, 0.5, 1.5])
     outcome = Outcome.of(true, np.array([1, 1, 2, 4]), dict.fromkeys(("b", "b_low", "b_high"), b))
     first, second, *_ = classes(outcome, np.arange(11))
-    assert (first["share"], first["purity"], first["mean_b"], first["rms_b"]) == (0.5, 0.5, 1, 0.5)
+    assert (first["share"], first["purity"], first["mean_b"], first["std_b"]) == (50, 0.5, 1, 0.5)
     assert first["true_b"][:4] == [0, 0.5, 0, 0.5] and second["purity"] == 1
 
 

@@ -142,6 +142,17 @@ def test_a_grid_of_b_gets_smooth_weights():
     assert weights.max() < 1.01 * weights.min()
 
 
+def test_a_thin_tail_does_not_take_over_the_weights():
+    rng = np.random.default_rng(0)
+    b = 16 * np.sqrt(rng.random(10_000))
+    stray = np.r_[b[b < 12], 15.5]
+    reactions = b[b < rng.normal(14, 0.6, len(b))]
+    for sample in (stray, stray[-500:], reactions):
+        weights = prior_weights(sample, "bdb")
+        assert weights.mean() ** 2 / np.mean(weights**2) > 0.85
+        assert np.average(sample, weights=weights) == pytest.approx(sample.mean(), abs=0.35)
+
+
 def test_percentiles_count_the_events_that_react():
     rng = np.random.default_rng(0)
     b = 16 * rng.random(100_000)
@@ -161,6 +172,11 @@ def test_the_card_states_the_model_dependence(cli, simulated, b_model):
     metrics = json.loads(cli("inspect", "m.onnx", "--json"))["card"]["metrics"]
     assert metrics["model_dependence"]["UrQMD"]["mae"] > metrics["test"]["mae"]
     assert metrics["detector_variations"]["nominal"] == pytest.approx(metrics["test"])
+
+
+def test_another_generator_must_be_other_events(refused):
+    command = ("train", "centrality", UU, "-o", "m.onnx", "--other-generator")
+    assert "same is no other generator" in refused(*command, f"same={UU}")
 
 
 def test_an_unknown_kind_is_refused(refused):

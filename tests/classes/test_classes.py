@@ -148,6 +148,17 @@ def test_every_way_to_give_a_count_classifies_it_alike():
         assert found[name]["mean_b"] == pytest.approx(column(metrics, "mean_b")[index], rel=1e-5)
 
 
+def test_marks_for_missing_values_and_etof_hits_get_no_class(refused):
+    values = discs(4000)[1]
+    marked = write_tree("t.root", {"n": np.where(np.arange(4000) % 20, values, -999)})
+    assert "missing value" in refused("classes", marked, "--observable", "n", "-o", "out")
+    centrality_classes(write_tree("u.root", {"n": values}), "out", observable="n")
+    found = CentralityClassifier(classes="out").predict([-999, 0])
+    assert found["index"].tolist() == [-1, 9] and np.isnan(found["percentile"][0])
+    with pytest.raises(InputError, match="not monotonic"):
+        collect([CentralityClassifier(classes="out", observable="ETofPoint")], UU)
+
+
 def test_a_falling_energy_in_a_tree(cli, refused):
     b, values = discs(20_000)
     energy = np.random.default_rng(1).normal(100 - values / 5, 2)
@@ -212,6 +223,7 @@ def test_a_fit_that_misses_is_refused_or_marked(cli, refused):
         ("--histogram negative", "negative or NaN bins"),
         ("--histogram shares --method gamma", "a fit needs 500"),
         ("--histogram hMult --falling", "rises with centrality; leave out --falling"),
+        ("--histogram hMult --falling --efficiency 0.9", "leave out --falling"),
         ("--histogram hMult --method gamma --fit-range 5:12", "fewer than 12 filled bins"),
         ("--histogram hMult --method glauber", "give --system"),
         ("--histogram hMult --method nbd", "'slice', 'glauber' or 'gamma'"),
