@@ -47,7 +47,7 @@ def _least_density(density: np.ndarray, edges: np.ndarray) -> np.ndarray:
         half_of_before = density[max(index - window, 0) : index].max() / 2
         if density[index] >= max(half_of_before, least[index]):
             break
-        least[index] = max(half_of_before, least[index])
+        least[index:] = np.maximum(least[index:], half_of_before)
     return least
 
 

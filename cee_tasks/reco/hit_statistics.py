@@ -17,6 +17,8 @@ _TOLERANCE_NS = {"first": 0.15, "early": 0.3}
 _TOLERANCE_CM = 12.0
 # 5% dead channels lose a tenth of the hits, and more if they are in the beam spot.
 _LARGEST_LOSS = 0.14
+# Whole modules harm more than as many scattered strips.
+_LARGEST_HOLE = 0.04
 _HITS_PER_STRIP = 10
 # Three times the position resolution.
 _END_MARGIN_CM = 3.5
@@ -53,11 +55,7 @@ def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None
                 f"{trained['beyond_ends']:.1%} in training, so the times are not calibrated",
                 "give times in ns, and --calibration FILE from `recochain calibrate cee`",
             )
-        if (lost := _share_lost(strip, np.array(trained["occupancy"]))) > _LARGEST_LOSS:
-            raise refusal(
-                f"strips that held {lost:.0%} of the training hits are silent",
-                "list the dead channels with `recochain calibrate cee`, and train with its file",
-            )
+        _require_live_strips(strip, np.array(trained["occupancy"]), wall)
     found = _statistics(hits, wall)
 
     def is_off(name: str, tolerance: float) -> bool:
@@ -95,13 +93,19 @@ def _statistics(hits: Collection, wall: Wall) -> dict[str, float]:
     return {"first": first, "early": early, "rise": early - first} | medians
 
 
-def _share_lost(strip: np.ndarray, occupancy: np.ndarray) -> float:
-    """The training's share of hits on strips that are silent here, beyond what chance explains."""
-    if len(strip) < _HITS_PER_STRIP * len(occupancy):
-        return 0.0
-    silent = np.bincount(strip, minlength=len(occupancy)) == 0
-    # A trigger may leave a strip a quarter of its usual share.
-    return float(occupancy @ (silent - np.exp(-occupancy * len(strip) / 4)).clip(0))
+def _require_live_strips(strip: np.ndarray, occupancy: np.ndarray, wall: Wall) -> None:
+    if len(strip) < _HITS_PER_STRIP * wall.n_strips:
+        return
+    silent = np.bincount(strip, minlength=wall.n_strips) == 0
+    # Less what chance explains, where a trigger leaves a strip a quarter of its usual share.
+    lost = occupancy * (silent - np.exp(-occupancy * len(strip) / 4)).clip(0)
+    module = wall.strips.module
+    in_dead_module = (np.bincount(module, ~silent) == 0)[module]
+    if lost.sum() > _LARGEST_LOSS or lost[in_dead_module].sum() > _LARGEST_HOLE:
+        raise refusal(
+            f"strips that held {lost.sum():.0%} of the training hits are silent",
+            "list the dead channels with `recochain calibrate cee`, and train with its file",
+        )
 
 
 def _share_beyond_ends(hits: Collection, wall: Wall) -> float:

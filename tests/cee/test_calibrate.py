@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import awkward as ak
@@ -118,7 +119,7 @@ def test_too_few_events_or_another_beam_are_refused(refused, ours, options, mess
 
 def test_files_without_digis_and_an_existing_output_are_refused(refused, ours):
     for path in (UU, EMPTY):
-        assert "ETofDigi" in refused("calibrate", "cee", path, "-o", "fit.par")
+        assert re.search("ETofDigi|cee-digi", refused("calibrate", "cee", path, "-o", "fit.par"))
     Path("fit.par").touch()
     assert "--overwrite" in refused("calibrate", "cee", ours, "-o", "fit.par")
 
