@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 
 from cee_tasks import CentralityEstimator, Digitizer, HitBuilder, load_wall, train_centrality
-from cee_tasks.reco.centrality import graph_inputs
+from cee_tasks.reco.inference import graph_inputs
 from cee_tasks.training.kinds import KINDS
 from recochain import Chain, Chunk
 from recochain.models.model import Graph

@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 
-from cee_tasks.reco.centrality import graph_inputs
+from cee_tasks.reco.inference import graph_inputs
 from recochain.collection import Collection
 from recochain.models.evaluation import Candidate
 from recochain.models.model import Model

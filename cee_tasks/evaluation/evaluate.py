@@ -13,7 +13,8 @@ from cee_tasks.evaluation.metrics import CLASS_EDGES, Outcome, classes, profile,
 from cee_tasks.evaluation.prior import Prior, prior_weights, weighted_quantile
 from cee_tasks.evaluation.sample import SHARES, collection_for, truth_chain, wall_of
 from cee_tasks.evaluation.variations import varied
-from cee_tasks.reco.centrality import CentralityEstimator, estimates
+from cee_tasks.reco.centrality import CentralityEstimator
+from cee_tasks.reco.inference import estimates
 from cee_tasks.reco.phase_space import BINS, TRANSVERSE_RANGE
 from recochain.chunk import Chunk
 from recochain.collection import Collection

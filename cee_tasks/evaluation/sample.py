@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cee_tasks.reco.centrality import HIT_FIELDS
 from cee_tasks.reco.digitizer import Digitizer
 from cee_tasks.reco.hit_builder import HitBuilder
+from cee_tasks.reco.inference import HIT_FIELDS
 from cee_tasks.reco.phase_space import Acceptance, PhaseSpaceBinner
 from cee_tasks.reco.wall import WallTask
 from recochain.chain import Chain

@@ -9,24 +9,22 @@ import numpy as np
 
 from cee_tasks.reco.calibration import NONE
 from cee_tasks.reco.hit_statistics import check_hits
+from cee_tasks.reco.inference import HIT_FIELDS, estimates
 from cee_tasks.reco.phase_space import BINS
 from cee_tasks.reco.wall import load_wall
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import InputError
-from recochain.models.card import FEWEST_TO_JUDGE, Card, refusal, spread_of
+from recochain.models.beams import check_beams
+from recochain.models.card import FEWEST_TO_JUDGE, refusal, spread_of
 from recochain.models.columns import as_collection, column_names
 from recochain.models.estimator import Estimator
-from recochain.models.model import Graph
 from recochain.parameters import parameter
-from recochain.schema import Need, Schema, Schemas
+from recochain.schema import EVENT, Need, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS
 from recochain.strips.wall import Wall
 from recochain.task import reads, writes
 
-HIT_FIELDS = ("time", "x", "y")
-HIT_INPUTS = (*HIT_FIELDS, "event", "n_hits")
-_OUTPUTS = ("b", "b_low", "b_high", "percentile")
 _TAG_REMEDIES = {
     "geometry": "give the model's --geometry, or train a model for this wall",
     "delays_left_in": "use the --calibration that the training used",
@@ -36,30 +34,6 @@ _TAG_REMEDIES = {
 }
 # About 6% more dead channels than in training.
 _MORE_DEAD_STRIPS = 0.125
-
-
-def graph_inputs(rows: Collection, names: Iterable[str]) -> dict[str, np.ndarray]:
-    """What a model takes: values and an event index for each hit, and the counts; or images."""
-
-    def array(name: str) -> np.ndarray:
-        if name in ("event", "n_hits"):
-            return rows.event_index if name == "event" else rows.counts
-        return rows.column(name, np.int64 if name == "strip" else np.float32)
-
-    return {name: array(name) for name in names}
-
-
-def estimates(graph: Graph, card: Card, rows: Collection) -> dict[str, np.ndarray]:
-    """In calls that are small enough for the processor's cache."""
-    too_many = rows.counts > card.details["most_hits"]
-    if too_many.any():  # they get NaN anyway, and a GAT's memory grows with their square
-        rows = rows.where(~too_many[rows.event_index])
-    calls = [
-        graph.run(graph_inputs(part, graph.inputs), _OUTPUTS)
-        for part in rows.batches(card.details["events_per_call"])
-    ]
-    nothing = np.empty(0, np.float32)
-    return {name: np.concatenate([nothing, *(call[name] for call in calls)]) for name in _OUTPUTS}
 
 
 def _as_hits(given: Any, fields: Iterable[str]) -> tuple[Collection, bool]:
@@ -154,6 +128,8 @@ class CentralityEstimator(Estimator):
         return self.outputs()
 
     def check(self, sample: Chunk) -> None:
+        if self.check_inputs:
+            check_beams(sample[EVENT], self.loaded.card.training["beams"])
         self._judge(sample[self.collection])
 
     def exec(self, chunk: Chunk) -> dict[str, dict[str, np.ndarray]]:

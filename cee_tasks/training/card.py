@@ -9,8 +9,9 @@ import numpy as np
 from cee_tasks.evaluation.metrics import CLASS_EDGES, Outcome, classes, summary
 from cee_tasks.evaluation.prior import Prior, prior_weights
 from cee_tasks.evaluation.variations import varied
-from cee_tasks.reco.centrality import HIT_FIELDS, CentralityEstimator, estimates
+from cee_tasks.reco.centrality import CentralityEstimator
 from cee_tasks.reco.hit_statistics import describe_hits
+from cee_tasks.reco.inference import HIT_FIELDS, estimates
 from cee_tasks.training.fitting import Events
 from cee_tasks.training.kinds import DEFAULT
 from cee_tasks.training.networks.estimate import Estimate

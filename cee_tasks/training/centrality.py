@@ -22,6 +22,7 @@ from recochain.errors import InputError, choices
 from recochain.header import reacted, require_distinct
 from recochain.io.atomic import check_output
 from recochain.io.root_source import as_source
+from recochain.models.beams import describe_beams
 from recochain.models.card import Card
 from recochain.models.model import Graph
 from recochain.parameters import parameter
@@ -105,6 +106,7 @@ def train_centrality(
         "events": {label: len(indices) for label, indices in sets.items()},
         "b_range": b_range,
         "prior": chosen.prior,
+        "beams": describe_beams(header),
         **fitted,
         **sample.provenance,
     }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from cee_tasks.reco.centrality import graph_inputs
+from cee_tasks.reco.inference import graph_inputs
 from cee_tasks.training.kinds import Kind
 from cee_tasks.training.mirror import half_mirrored, is_symmetric
 from cee_tasks.training.networks.base import Network

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from cee_tasks.reco.centrality import HIT_INPUTS
+from cee_tasks.reco.inference import HIT_INPUTS
 from cee_tasks.reco.phase_space import Acceptance
 from cee_tasks.training.networks.base import Network
 from cee_tasks.training.networks.cnn import HitCnn, PhaseSpaceCnn

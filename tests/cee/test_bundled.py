@@ -94,6 +94,16 @@ def test_silent_hardware_is_noticed_in_the_hits(events):
             without(strips)
 
 
+@pytest.mark.parametrize(("field", "value"), [("projectile", 1000791970), ("beam_energy", 0.53)])
+def test_another_system_or_energy_is_refused(refused, events, field, value):
+    header = events["Event"].columns | {field: np.full(len(events), value)}
+    hits = events["ETofHit"].to_awkward()
+    columns = {f"Event_{name}": values for name, values in header.items()}
+    path = write_tree("in.root", columns | {"ETofHit": {name: hits[name] for name in hits.fields}})
+    message = refused("run", "cee-reco", path, "--model", MODEL, "-o", "out.root")
+    assert f"Event.{field} is {value}" in message
+
+
 def test_too_many_dead_strips_are_refused():
     delays, dead = " 0" * load_wall().n_channels, " ".join(map(str, range(0, 1344, 11)))
     text = f"[ETof]\nChannelDelay: Double_t{delays}\nDeadChannels: Int_t {dead}\n"

@@ -4,7 +4,7 @@ import torch
 from dense_networks import DenseGat, dense_convolution, strip_array
 
 from cee_tasks import Digitizer, HitBuilder, load_wall
-from cee_tasks.reco.centrality import graph_inputs
+from cee_tasks.reco.inference import graph_inputs
 from cee_tasks.training.kinds import KINDS
 from cee_tasks.training.mirror import is_symmetric
 from cee_tasks.training.networks.gat import masked_edges

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cee_tasks.evaluation.metrics import QUANTILES
-from cee_tasks.reco.centrality import HIT_INPUTS, graph_inputs
+from cee_tasks.reco.inference import HIT_INPUTS, graph_inputs
 from cee_tasks.training.networks.base import Inputs, Network
 from recochain.collection import Collection
 from recochain.constants import LIGHT_SPEED

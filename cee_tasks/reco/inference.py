@@ -1,0 +1,37 @@
+"""Feeds hits or images to a centrality model."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from recochain.collection import Collection
+from recochain.models.card import Card
+from recochain.models.model import Graph
+
+HIT_FIELDS = ("time", "x", "y")
+HIT_INPUTS = (*HIT_FIELDS, "event", "n_hits")
+_OUTPUTS = ("b", "b_low", "b_high", "percentile")
+
+
+def graph_inputs(rows: Collection, names: Iterable[str]) -> dict[str, np.ndarray]:
+    """What a model takes: values and an event index for each hit, and the counts; or images."""
+
+    def array(name: str) -> np.ndarray:
+        if name in ("event", "n_hits"):
+            return rows.event_index if name == "event" else rows.counts
+        return rows.column(name, np.int64 if name == "strip" else np.float32)
+
+    return {name: array(name) for name in names}
+
+
+def estimates(graph: Graph, card: Card, rows: Collection) -> dict[str, np.ndarray]:
+    """In calls that are small enough for the processor's cache."""
+    too_many = rows.counts > card.details["most_hits"]
+    if too_many.any():  # they get NaN anyway, and a GAT's memory grows with their square
+        rows = rows.where(~too_many[rows.event_index])
+    calls = [
+        graph.run(graph_inputs(part, graph.inputs), _OUTPUTS)
+        for part in rows.batches(card.details["events_per_call"])
+    ]
+    nothing = np.empty(0, np.float32)
+    return {name: np.concatenate([nothing, *(call[name] for call in calls)]) for name in _OUTPUTS}
