@@ -91,7 +91,7 @@ def read_sample(
 
 
 def _along_strips(hits: Collection, wall: Wall) -> Collection:
-    shift = wall.swap(hits["x"], hits["y"])[0] - wall.strips.along[hits["strip"]]
+    shift = wall.shift(hits)
     columns = {"strip": hits["strip"], "time": hits["time"], "shift": shift.astype(np.float32)}
     return hits.with_columns(columns).where(np.isfinite(hits["time"] + shift))
 

@@ -12,7 +12,7 @@ from recochain.models.model import Model
 from recochain.report import Report, new_figure
 from recochain.strips.wall import Wall
 
-# The masked GATs take a twentieth of a second for an event.
+# The masked GATs are tens of times slower.
 _MOST_EVENTS = {"gat-hit": 5000, "others": 300}
 _EDGES_DRAWN = 4000
 

@@ -78,6 +78,7 @@ def evaluate_centrality(
     require_distinct(events[EVENT]["uid"], "the errors would be too small")
     b = events[EVENT]["b"]
     prior = chosen.prior or candidates[0].model.card.training["prior"]
+    weights = {name: prior_weights(b, name) for name in get_args(Prior)}
     warnings: list[str] = []
     outcomes, models = {}, {}
     for candidate in candidates:
@@ -93,11 +94,13 @@ def evaluate_centrality(
                 f"{candidate.name} gives no estimate for {unanswered:.0%} of these events, which "
                 "its figures leave out."
             )
-        outcomes[candidate.name] = Outcome.of(b, prior_weights(b, prior), found)
-        figures = _figures(candidate, events[EVENT], found, prior)
+        outcomes[candidate.name] = Outcome.of(b, weights[prior], found)
+        figures = _figures(candidate, events[EVENT], found, weights, prior)
         models[candidate.name] = figures | {"share_seen_in_training": seen}
         if chosen.variations and wall and not card.details["acceptance"]:
-            models[candidate.name]["variations"] = _variations(candidate, events, wall, prior)
+            models[candidate.name]["variations"] = _variations(
+                candidate, events, wall, weights[prior]
+            )
     metrics = {
         **summary(outcomes[candidates[0].name]),
         "prior": prior,
@@ -140,13 +143,17 @@ def _doubts(candidate: Candidate, events: Chunk, schemas: Schemas) -> list[str]:
 
 
 def _figures(
-    candidate: Candidate, header: Collection, found: Mapping[str, np.ndarray], prior: Prior
+    candidate: Candidate,
+    header: Collection,
+    found: Mapping[str, np.ndarray],
+    weights: Mapping[Prior, np.ndarray],
+    prior: Prior,
 ) -> dict[str, Any]:
     card, b = candidate.model.card, header["b"]
-    weights = {name: prior_weights(b, name) for name in get_args(Prior)}
     by_prior = {name: Outcome.of(b, values, found) for name, values in weights.items()}
     outcome, uniform = by_prior[prior], by_prior["flat"]
     reactions = weights[prior] * reacted(header)
+    of_reactions = Outcome.of(b, reactions, found)
     if stored := card.details["cross_section"]:
         edges = Percentiles(**stored).b_at(CLASS_EDGES)
     else:
@@ -163,10 +170,10 @@ def _figures(
         "bias_against_b": profile(uniform.true, uniform.miss, uniform.weights),
         "coverage_against_estimate": profile(outcome.b, outcome.covered, outcome.weights, 1.0),
         "cross_section": stored and stored["barn"],
-        "reactions": summary(Outcome.of(b, reactions, found)),
+        "reactions": summary(of_reactions),
         "classes": [
             each
-            for each in classes(Outcome.of(b, reactions, found), edges)
+            for each in classes(of_reactions, edges)
             if _is_whole(each["b_range"], b, card.training["b_range"])
         ],
     }
@@ -182,10 +189,12 @@ def _is_whole(limits: Sequence[float], b: np.ndarray, trained: Sequence[float]) 
     return bool(b.min() <= low + 1 and b.max() >= high - 0.3)
 
 
-def _variations(candidate: Candidate, events: Chunk, wall: Wall, prior: Prior) -> dict[str, Any]:
+def _variations(
+    candidate: Candidate, events: Chunk, wall: Wall, weights: np.ndarray
+) -> dict[str, Any]:
     b, model = events[EVENT]["b"], candidate.model
     return {
-        name: summary(Outcome.of(b, prior_weights(b, prior), estimates(model, model.card, hits)))
+        name: summary(Outcome.of(b, weights, estimates(model, model.card, hits)))
         for name, hits in varied(events[_HITS], wall)
     }
 

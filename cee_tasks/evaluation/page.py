@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
 
 from cee_tasks.evaluation.metrics import BIN_FM, CLASS_EDGES, QUANTILES, Outcome, profile
 from recochain.report import Report, new_figure, plain_label
@@ -76,6 +77,14 @@ def _points(panel: Any, curve: Mapping[str, Any], label: str, **style: Any) -> N
     panel.errorbar(curve["b"], curve["mean"], curve["error"], label=plain_label(label), **style)
 
 
+def _panel_grid(count: int) -> tuple[Figure, list[Any]]:
+    across = min(count, _PANELS_ACROSS)
+    figure, panels = new_figure(across, -(-count // across))
+    for panel in panels[count:]:
+        panel.remove()
+    return figure, panels[:count]
+
+
 def _errors(report: Report, models: Models) -> None:
     figure, (mae, bias, relative) = new_figure(3)
     for name, figures in models.items():
@@ -98,11 +107,8 @@ def _errors(report: Report, models: Models) -> None:
 
 
 def _scatter(report: Report, outcomes: Mapping[str, Outcome], weights: str) -> None:
-    across = min(len(outcomes), _PANELS_ACROSS)
-    figure, panels = new_figure(across, -(-len(outcomes) // across))
-    for panel in panels[len(outcomes) :]:
-        panel.remove()
-    for panel, (name, each) in zip(panels, outcomes.items(), strict=False):
+    figure, panels = _panel_grid(len(outcomes))
+    for panel, (name, each) in zip(panels, outcomes.items(), strict=True):
         # Edges between the values of a 0.1 fm grid.
         edges = np.arange(-0.05, max(each.true.max(), each.b.max()) + 0.4, 0.2)
         *_, mesh = panel.hist2d(each.true, each.b, edges, weights=each.weights, norm=LogNorm(0.1))
@@ -129,12 +135,9 @@ def _coverage(report: Report, models: Models, weights: str) -> None:
 def _correlations(
     report: Report, outcomes: Mapping[str, Outcome], observables: Mapping[str, np.ndarray]
 ) -> None:
-    across = min(len(observables), _PANELS_ACROSS)
-    figure, panels = new_figure(across, -(-len(observables) // across))
-    for panel in panels[len(observables) :]:
-        panel.remove()
+    figure, panels = _panel_grid(len(observables))
     first = next(iter(outcomes.values()))
-    for panel, (label, values) in zip(panels, observables.items(), strict=False):
+    for panel, (label, values) in zip(panels, observables.items(), strict=True):
         for name, each in outcomes.items():
             _points(panel, profile(each.b, values[each.answered], each.weights), name)
         truth = profile(first.true, values[first.answered], first.weights)

@@ -64,9 +64,7 @@ class HitBuilder(WallTask):
 
     def check(self, sample: Chunk) -> None:
         hits = self.exec(sample)[self.hits]
-        shift = abs(
-            self._wall.swap(hits["x"], hits["y"])[0] - self._wall.strips.along[hits["strip"]]
-        )
+        shift = abs(self._wall.shift(hits))
         if self.check_inputs and len(hits) and np.median(shift) > 10 * self._wall.strip.length:
             raise refusal(
                 f"most hits lie {np.median(shift) / 100:.0f} m from their strips",

@@ -109,6 +109,5 @@ def _require_live_strips(strip: np.ndarray, occupancy: np.ndarray, wall: Wall) -
 
 
 def _share_beyond_ends(hits: Collection, wall: Wall) -> float:
-    strip = hits["strip"]
-    shift = wall.swap(hits["x"], hits["y"])[0] - wall.strips.along[strip]
-    return float(np.mean(abs(shift) > wall.strips.length[strip] / 2 + _END_MARGIN_CM))
+    reach = wall.strips.length[hits["strip"]] / 2 + _END_MARGIN_CM
+    return float(np.mean(abs(wall.shift(hits)) > reach))

@@ -26,7 +26,7 @@ class StripArrayBuilder(WallTask):
         hits, wall = chunk[self.hits], self._wall
         strip = hits["strip"]
         self.require_strips(strip, wall)
-        position = wall.swap(hits["x"], hits["y"])[0] - wall.strips.along[strip]
+        position = wall.shift(hits)
         features = np.zeros((len(chunk), wall.n_strips, 3), np.float32)
         features[hits.event_index, strip] = np.stack(
             [np.ones(len(hits)), hits["time"], position], 1

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Self, TypeVar
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from recochain.collection import Collection
 from recochain.descriptions import Description
 
 _MOST_STRIPS = 1_000_000
@@ -97,6 +98,10 @@ class Wall(Description):
     def swap(self, first: _Values, second: _Values) -> tuple[_Values, _Values]:
         """Turn (x, y) into (along, across) the strips, or back."""
         return (first, second) if self.strip.direction == "x" else (second, first)
+
+    def shift(self, hits: Collection) -> np.ndarray:
+        """Each hit's position along its strip, from the centre."""
+        return hits[self.strip.direction] - self.strips.along[hits["strip"]]
 
     def distance(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
         """From each point to the box that holds the wall."""
