@@ -18,6 +18,7 @@ from cee_tasks.training.fitting import Events, fit_network
 from cee_tasks.training.kinds import DEFAULT, KINDS
 from cee_tasks.training.networks.estimate import Estimate, stretch_for
 from recochain.collection import Collection
+from recochain.engine.provenance import versions
 from recochain.errors import InputError, choices
 from recochain.header import reacted, require_distinct
 from recochain.io.atomic import check_output
@@ -25,11 +26,12 @@ from recochain.io.root_source import as_source
 from recochain.models.beams import describe_beams
 from recochain.models.card import Card
 from recochain.models.model import Graph
+from recochain.models.sample import Sample, TrainingOptions, read_sample, split_events
+from recochain.models.saving import model_path, save
 from recochain.parameters import parameter
 from recochain.schema import EVENT
 from recochain.training.checkpoint import Checkpoint
-from recochain.training.data import Sample, TrainingOptions, read_sample, split_events
-from recochain.training.export import checked_graph, model_path, save
+from recochain.training.export import checked_graph
 from recochain.training.loop import seeded
 
 _FEWEST_EVENTS = 50
@@ -80,7 +82,7 @@ def train_centrality(
         _usable(other[name], f"events of {label}")
         others[label], other_uids[label] = (other[name], other[EVENT]["b"]), other[EVENT]["uid"]
     sample = read(inputs, chosen)
-    checkpoint.bind(sample)
+    checkpoint.bind(sample.arrays())
     header, wall = sample.events[EVENT], wall_of(chain) or load_wall()
     for label, uids in other_uids.items():
         require_distinct(np.r_[header["uid"], uids], f"{label} is no other generator")
@@ -109,6 +111,7 @@ def train_centrality(
         "beams": describe_beams(header),
         **fitted,
         **sample.provenance,
+        "versions": versions("torch"),
     }
     tags = sample.schemas[name].tags
     card = describe_model(estimate, chosen.kind, events, train, wall, tags, training)

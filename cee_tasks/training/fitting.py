@@ -13,9 +13,9 @@ from cee_tasks.training.kinds import Kind
 from cee_tasks.training.mirror import half_mirrored, is_symmetric
 from cee_tasks.training.networks.base import Network
 from recochain.collection import Collection
+from recochain.models.sample import TrainingOptions
 from recochain.strips.wall import Wall
 from recochain.training.checkpoint import Checkpoint
-from recochain.training.data import TrainingOptions
 from recochain.training.loop import best_device, fit
 
 _EVENTS_FOR_STATISTICS = 50_000

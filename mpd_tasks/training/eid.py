@@ -19,12 +19,13 @@ from recochain.errors import InputError
 from recochain.io.atomic import check_output
 from recochain.io.root_source import as_source
 from recochain.models.card import FEWEST_TO_JUDGE, Card, InputField
+from recochain.models.sample import TrainingOptions, read_sample, split_events
+from recochain.models.saving import model_path, save
 from recochain.parameters import parameter
 from recochain.schema import EVENT
 from recochain.source import Source
 from recochain.training.checkpoint import Checkpoint
-from recochain.training.data import TrainingOptions, read_sample, split_events
-from recochain.training.export import checked_graph, model_path, save
+from recochain.training.export import checked_graph
 from recochain.training.loop import fit, seeded
 from recochain.training.schedule import Schedule, epochs_for
 

@@ -1,14 +1,17 @@
 """The state of an unfinished training, kept beside the model that it will become."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
+from recochain.engine.provenance import versions
 from recochain.errors import ConfigurationError, InputError, one_line
 from recochain.io.atomic import published
-from recochain.training.data import Sample, TrainingOptions
+from recochain.models.sample import TrainingOptions
 
 # These leave the model as it is.
 _FREE_OPTIONS = {"workers", "chunk", "progress", "overwrite", "resume"}
@@ -27,14 +30,14 @@ class Checkpoint:
                 "with --overwrite"
             )
 
-    def bind(self, sample: Sample) -> None:
+    def bind(self, data: Iterable[np.ndarray]) -> None:
+        """Tie it to the arrays that training reads."""
         digest = hashlib.blake2b()
-        for rows in sample.events.collections.values():
-            for values in (rows.offsets, *rows.columns.values()):
-                digest.update(values.data)
+        for values in data:
+            digest.update(values.data)
         options = {name: repr(value) for name, value in self._options if name not in _FREE_OPTIONS}
-        versions = repr(sample.provenance["versions"])
-        self._identity = options | {"input": digest.hexdigest(), "software": versions}
+        software = repr(versions("torch"))
+        self._identity = options | {"input": digest.hexdigest(), "software": software}
 
     def load(self, device: torch.device) -> dict[str, Any] | None:
         if not (self._options.resume and self.path.exists()):

@@ -1,28 +1,16 @@
-"""Saves a trained network as one ONNX file, once it is shown to give the same answers."""
+"""Turns a torch network into an ONNX graph that is shown to give the same answers."""
 
 import logging
-import os
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
 
-from recochain.errors import ConfigurationError, TaskError
-from recochain.io.atomic import published
-from recochain.models.card import CARD_KEY, Card
+from recochain.models.builder import OPSET
 from recochain.models.model import Graph
-from recochain.models.split import SEEN_KEY, remember
-
-_OPSET = 18
-
-
-def model_path(output: str | os.PathLike[str]) -> Path:
-    if Path(output).suffix.lower() != ".onnx":
-        raise ConfigurationError(f"the model {output} must be a file that ends in .onnx")
-    return Path(output).expanduser()
+from recochain.models.saving import require_same
 
 
 def checked_graph(
@@ -38,17 +26,8 @@ def checked_graph(
         expected = network(*tensors)
     found = Graph(graph.SerializeToString()).run(held_out)
     for name, ours in zip(outputs, expected, strict=True):
-        if not np.allclose(ours.numpy(), found[name], rtol=1e-3, atol=1e-4, equal_nan=True):
-            raise TaskError(f"the exported model's {name} differs from the trained network's")
+        require_same(name, ours.numpy(), found[name])
     return graph
-
-
-def save(graph: onnx.ModelProto, card: Card, seen: np.ndarray, path: Path, overwrite: bool) -> None:
-    """`seen` has the uids of the events that the model was fitted to or chosen on."""
-    metadata = {CARD_KEY: card.model_dump_json(indent=1), SEEN_KEY: remember(seen)}
-    onnx.helper.set_model_props(graph, metadata)
-    with published(path, overwrite) as temporary:
-        temporary.write_bytes(graph.SerializeToString())
 
 
 class _Spread(torch.nn.Module):
@@ -78,7 +57,7 @@ def _to_onnx(
             input_names=list(lengths),
             output_names=outputs,
             dynamic_shapes=(tuple({0: dims[length]} for length in lengths.values()),),
-            opset_version=_OPSET,
+            opset_version=OPSET,
             verbose=False,
         )
     assert program is not None

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 
 from recochain.errors import TaskError
+from recochain.models.sample import TrainingOptions
 from recochain.progress import progress_bar
 from recochain.training.checkpoint import Checkpoint
-from recochain.training.data import TrainingOptions
 from recochain.training.schedule import Schedule
 
 CHECKPOINT_SECONDS = 30.0
@@ -61,14 +61,14 @@ def fit(
     rows: int,
     schedule: Schedule,
     options: TrainingOptions,
-    checkpoint: Checkpoint,
+    checkpoint: Checkpoint | None,
 ) -> dict[str, Any]:
     """Fit on the device that `network` is on. Returns facts for the card."""
     optimizer = torch.optim.AdamW(
         network.parameters(), weight_decay=schedule.weight_decay, fused=True
     )
     state, device = _State(), next(network.parameters()).device
-    if saved := checkpoint.load(device):
+    if checkpoint and (saved := checkpoint.load(device)):
         network.load_state_dict(saved.pop("network"))
         optimizer.load_state_dict(saved.pop("optimizer"))
         state = _State(**saved)
@@ -98,7 +98,7 @@ def fit(
             if done == 1 or len(state.losses) - state.best_epoch >= schedule.patience:
                 stopped_by = "epochs" if by_steps == 1 else "time" if done == 1 else "patience"
                 break
-            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+            if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
                 parts = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
                 checkpoint.save(vars(state) | parts)
                 saved_at = time.monotonic()

@@ -1,6 +1,6 @@
-"""Reads training events, and splits them."""
+"""Reads the events that a model is fitted to or tested on, and splits them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from recochain.chain import Chain
 from recochain.chunk import Chunk
-from recochain.engine.provenance import describe_run, versions
+from recochain.engine.provenance import describe_run
 from recochain.engine.run import RunOptions
 from recochain.errors import InputError
 from recochain.header import require_distinct
@@ -33,16 +33,19 @@ class Sample:
     schemas: Schemas
     provenance: dict[str, Any]
 
+    def arrays(self) -> Iterator[np.ndarray]:
+        for rows in self.events.collections.values():
+            yield from (rows.offsets, *rows.columns.values())
 
-def read_sample(chain: Chain, source: Source, options: TrainingOptions) -> Sample:
+
+def read_sample(chain: Chain, source: Source, options: RunOptions) -> Sample:
     """All that the chain keeps, memory-mapped."""
     run = chain.start(source, **options.for_run())
     events = spilled(run.chunks(), run.plan.written)
     if not len(events):
-        raise InputError("the input has no events; train on a file that has some")
+        raise InputError("the input has no events; give a file that has some")
     require_distinct(events[EVENT]["uid"], "the test events would not be new to the model")
-    record = describe_run(run.plan, source, run.range) | {"versions": versions("torch")}
-    return Sample(events, run.plan.written, record)
+    return Sample(events, run.plan.written, describe_run(run.plan, source, run.range))
 
 
 def split_events(uids: np.ndarray, seed: int, shares: Mapping[str, float]) -> dict[str, np.ndarray]:
