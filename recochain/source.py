@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from recochain.chunk import Chunk
-from recochain.schema import Schema, Schemas
+from recochain.schema import Need, Schema, Schemas
 
 SAMPLE_EVENTS = 512
 
@@ -34,6 +34,9 @@ class Source(ABC):
 
     # About how many events go into one part of a dataset, and so may be lost when a job is killed.
     part_events: ClassVar[int] = 100_000
+
+    def locate(self, collection: str, need: Need) -> None:  # noqa: B027
+        """Before `schema`: all that the tasks name, which a source may find under those names."""
 
     @abstractmethod
     def schema(self, collection: str) -> Schema | None:

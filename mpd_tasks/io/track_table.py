@@ -1,4 +1,4 @@
-"""`Track` from a flat or jagged tree that uses the library's field names."""
+"""`Track` from a flat or jagged tree or table, under the library's field names or its own."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -9,6 +9,7 @@ from recochain.io.reader import Spelling
 
 class TrackTable(Spelling):
     collection = "Track"
+    takes_own_names = True
     required = ("p", "dedx")
     # A table may hold NaN for a missing hit count.
     dtypes: ClassVar[Mapping[str, Any]] = DTYPES | {"n_hits": "float32"}

@@ -59,6 +59,7 @@ def make_plan(
     reuse: bool,
 ) -> Plan:
     _check_order(tasks)
+    _locate_inputs(tasks, source)
     running = _tasks_to_run(tasks, source, reuse)
     produced: dict[str, Schema] = {}
     read: dict[str, Schema] = {}
@@ -73,7 +74,7 @@ def make_plan(
             return need.met_from(produced[name])
         offered = source.schema(name)
         if offered is None or need.lacking(offered):
-            lacking = need.lacking(offered) if offered else []
+            lacking = need.lacking(offered) if offered else list(need.fields)
             raise InputError(f"{who} needs {name}, but {source.explain_missing(name, lacking)}")
         met = need.met_from(offered)
         read[name] = offered.only([*(read[name].fields if name in read else ()), *met.fields])
@@ -102,6 +103,16 @@ def make_plan(
 def _created(task: BaseTask) -> set[str]:
     """The outputs that are new, as opposed to new versions of inputs."""
     return set(task.outputs()) - (task.inputs().keys() - {EVENT} if task.replaces_input else set())
+
+
+def _locate_inputs(tasks: Sequence[BaseTask], source: Source) -> None:
+    needs: dict[str, Need] = {}
+    for task in tasks:
+        for name, need in task.inputs().items():
+            known = needs.get(name, Need())
+            needs[name] = Need((*known.fields, *need.fields), (*known.optional, *need.optional))
+    for name in needs.keys() - {name for task in tasks for name in _created(task)}:
+        source.locate(name, needs[name])
 
 
 def _check_order(tasks: Sequence[BaseTask]) -> None:

@@ -37,10 +37,12 @@ class Group:
 
 @dataclass
 class Layout:
-    """`loose` holds the top-level leaves under their full names: scalars, then lists."""
+    """`loose` holds the top-level leaves under their full names: scalars, then lists.
+    `problems` says why some others cannot be read."""
 
     groups: dict[str, Group] = field(default_factory=dict)
     loose: tuple[Group, ...] = ()
+    problems: dict[str, str] = field(default_factory=dict)
 
     def find(self, name: str) -> Group | None:
         """The group of that name, in any letter case and with or without FairRoot's dot."""
@@ -76,7 +78,7 @@ class Layout:
             Group(own.name, own.jagged, other.leaves | own.leaves)
             for own, other in zip(self.loose, friend.loose, strict=True)
         )
-        return Layout(self.groups | added, loose)
+        return Layout(self.groups | added, loose, friend.problems | self.problems)
 
     @cached_property
     def _by_path(self) -> dict[str, Leaf]:

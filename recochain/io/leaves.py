@@ -74,6 +74,10 @@ class Leaf(ABC):
         """The first entry of each block, then the number of entries."""
 
     @property
+    def is_list(self) -> bool:
+        return self.type is not None and self.type.jagged
+
+    @property
     @abstractmethod
     def n_bytes(self) -> int:
         """The uncompressed size."""
@@ -110,6 +114,8 @@ class TreeLeaf(Leaf):
 
     @cached_property
     def type(self) -> LeafType | None:
+        if self.branch.tree.num_entries and not self.branch.num_entries:
+            return None  # switched off by the program that wrote the file
         form = branch_form(self.branch)
         return None if form is None else type_of(dict(members(form)).get(self.member, form))
 

@@ -108,14 +108,19 @@ class Translation:
         columns = {name: self.columns[name].read(block) for name in schema.fields}
         if self.per_event:
             return Collection(columns, None if columns else np.arange(block.stop - block.start + 1))
-        first, *others = [self.columns[name].leaves[0] for name in schema.fields or self.columns]
-        for leaf in others if columns else ():
-            if not np.array_equal(block.offsets(leaf), block.offsets(first)):
+        spare = sorted(self.columns, key=self.aliases.__contains__)
+        leaves = {name: self.columns[name].leaves[0] for name in (*columns, *spare)}
+        first = max(leaves.values(), key=lambda leaf: leaf.is_list)
+        offsets = block.offsets(first)
+        for name in columns if first.is_list else ():
+            if not leaves[name].is_list:  # a value of the event goes to each of its rows
+                columns[name] = np.repeat(columns[name], np.diff(offsets), axis=0)
+            elif not np.array_equal(block.offsets(leaves[name]), offsets):
                 raise InputError(
-                    f"{leaf.name} and {first.name} differ in rows per event, so they cannot be "
-                    "fields of one collection; check --map"
+                    f"{leaves[name].name} and {first.name} differ in rows per event, so they "
+                    "cannot be fields of one collection; check the names and any --map"
                 )
-        return Collection(columns, block.offsets(first))
+        return Collection(columns, offsets)
 
 
 class Reader(Parameters):
@@ -124,6 +129,8 @@ class Reader(Parameters):
     collection: ClassVar[str]
     # The types that fields get when the user maps them to a leaf.
     dtypes: ClassVar[Mapping[str, Any]] = {}
+    # Whether any leaf of a file becomes a field of the collection when a task names it.
+    takes_own_names: ClassVar[bool] = False
 
     @abstractmethod
     def translate(self, layout: Layout, group: Group | None) -> Translation | None:
@@ -170,16 +177,19 @@ class Spelling(Reader):
     def match(self, group: Group) -> dict[str, str]:
         """The group's spelling of each field that it has."""
         found = {}
+        numbers = [
+            k for k, leaf in group.readable.items() if leaf.type and not leaf.type.dtype.shape
+        ]
         for name in self.dtypes:
             for spelling in (name, *self.other_names.get(name, ())):
-                alike = [key for key in group.readable if _folded(key) == _folded(spelling)]
+                alike = [key for key in numbers if folded(key) == folded(spelling)]
                 if spelling in alike or len(alike) == 1:
                     found[name] = spelling if spelling in alike else alike[0]
                     break
         return found
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     if name[:1] == "f" and name[1:2].isupper():
         name = name[1:]
     return name.replace("_", "").casefold()

@@ -15,7 +15,7 @@ from recochain.io.inputs import expand, paths_of
 from recochain.io.reader import Block, Reader
 from recochain.io.translator import Translator
 from recochain.io.tree_file import TreeFile, reading
-from recochain.schema import EVENT, Schema, Schemas
+from recochain.schema import Need, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span
 
 # Large enough to hide the cost of a chunk, small enough to stay in the processor's cache.
@@ -54,12 +54,20 @@ class RootSource(Source):
         self.mapping, self.readers = dict(mapping or {}), tuple(readers)
         if not self.inputs:
             raise InputError("there are no input files; name at least one")
+        self._needs: dict[str, Need] = {}
         self._surveyed: list[_Surveyed] = []
         self._used_readers: list[Reader] = []
         self._open: tuple[int, list[TreeFile], Translator] | None = None
 
+    def locate(self, collection: str, need: Need) -> None:
+        self._needs[collection] = need
+        if self._open:
+            self._open[2].locate(collection, need)
+
     def schema(self, collection: str) -> Schema | None:
-        found = self._opened(0)[1].get(collection)
+        translator = self._opened(0)[1]
+        with reading(translator.name):
+            found = translator.get(collection)
         return found.schema if found and found.columns else None
 
     def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
@@ -93,7 +101,7 @@ class RootSource(Source):
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
         translator, block = self._opened(span.input)[1], Block(span.start, span.stop)
-        translator.complete_header(wanted[EVENT])
+        translator.conform(wanted)
         collections = {}
         with reading(span):
             for name, schema in wanted.items():
@@ -138,6 +146,8 @@ class RootSource(Source):
                 opened = [TreeFile(piece.file) for piece in pieces]
                 files, layout = files + opened, layout.joined(friend_layout(main, opened, pieces))
             translator = Translator(main.name, layout, main.identity, self.mapping, self.readers)
+            for collection, need in self._needs.items():
+                translator.locate(collection, need)
             self._open = index, files, translator
         return self._open[1:]
 
@@ -157,7 +167,7 @@ class RootSource(Source):
                 )
 
     def _require(self, translator: Translator, wanted: Schemas) -> None:
-        translator.complete_header(wanted[EVENT])
+        translator.conform(wanted)
         for name, schema in wanted.items():
             found = translator.get(name)
             lacking = [key for key in schema.fields if not found or key not in found.columns]
@@ -192,7 +202,7 @@ def _survey(files: list[TreeFile], translator: Translator, wanted: Schemas) -> _
         for key in schema.fields
         for leaf in translation.columns[key].leaves
     }
-    is_flat = bool(sizes) and not any(leaf.type and leaf.type.jagged for leaf in sizes)
+    is_flat = bool(sizes) and not any(leaf.is_list for leaf in sizes)
     most = _FLAT_CHUNK_EVENTS if is_flat and len(wanted) > 1 else _CHUNK_EVENTS
     chunk_events = min(max(_CHUNK_BYTES * main.n_events // max(sum(sizes.values()), 1), 1), most)
     edges = max(sizes, key=sizes.__getitem__).edges if sizes else [0, main.n_events]

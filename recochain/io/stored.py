@@ -1,6 +1,7 @@
 """The names and the version of recochain's output format, and the record inside it."""
 
 import json
+import re
 from typing import Any
 
 from recochain.errors import InputError
@@ -9,6 +10,11 @@ FORMAT = 1
 TREE = "events"
 RECORD_KEY = "recochain"
 MANIFEST = "manifest.json"
+
+
+def branch_name(name: str) -> str:
+    """In a ROOT expression, any other character would be an operator."""
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
 def dump_record(record: dict[str, Any]) -> str:

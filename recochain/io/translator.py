@@ -1,6 +1,7 @@
 """Finds each named collection in one file, through the readers and the user's mapping."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from recochain import plugins, random
 from recochain.errors import InputError, choices, listing
+from recochain.io import own_names
 from recochain.io.fairroot import header_columns
 from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf
 from recochain.io.reader import Block, Column, Reader, Translation
-from recochain.schema import EVENT, EVENT_DEFAULTS, EVENT_FIELDS, Schema
+from recochain.schema import EVENT, EVENT_DEFAULTS, EVENT_FIELDS, Need, Schema, Schemas
 
 
 class Translator:
@@ -29,7 +31,13 @@ class Translator:
         self.name, self.layout = name, layout
         self._identity, self._mapping, self._configured = identity, mapping, readers
         self._found: dict[str, Translation | None] = {}
+        self._needs: dict[str, Need] = {}
         self.used_readers: list[Reader] = []
+
+    def locate(self, collection: str, need: Need) -> None:
+        if any(reader.takes_own_names for reader in self._readers(collection)):
+            self._needs[collection] = need
+            self._found.pop(collection, None)
 
     def get(self, collection: str) -> Translation | None:
         if collection not in self._found:
@@ -37,7 +45,13 @@ class Translator:
             self._found[collection] = self._header() if is_header else self._translate(collection)
         return self._found[collection]
 
-    def complete_header(self, wanted: Schema) -> None:
+    def conform(self, wanted: Schemas) -> None:
+        """Bridge the harmless differences between this file and the first of the run."""
+        self._complete_header(wanted[EVENT])
+        for collection in self._needs.keys() & wanted.keys():
+            self._adopt_types(collection, wanted[collection])
+
+    def _complete_header(self, wanted: Schema) -> None:
         """Mark as unknown the fields of `Event` that only other files of the run have."""
         header = self.get(EVENT)
         assert header is not None
@@ -45,8 +59,22 @@ class Translator:
             if name not in header.columns and (dtype.kind == "f" or name in EVENT_DEFAULTS):
                 header.columns[name] = Column(dtype, (), partial(self._default, name))
 
+    def _adopt_types(self, collection: str, wanted: Schema) -> None:
+        """One user's tables differ in types by accident: a CSV has doubles, a tree floats."""
+        if found := self.get(collection):
+            for name, dtype in wanted.fields.items():
+                column = found.columns.get(name)
+                if column and not column.compute and np.dtype(column.dtype).shape == dtype.shape:
+                    found.columns[name] = replace(column, dtype=dtype)
+
     def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
         found = self.get(collection)
+        if fields and collection in self._needs and not (found and found.problem):
+            return (
+                f"{self.name} has no {' or '.join(fields)}. "
+                f"{own_names.closest(self.layout, fields[0], found.columns if found else {})}; "
+                f"correct the name, or use --map {collection}.{fields[0]}=LEAF"
+            )
         if found is None:
             return (
                 f"{self.name} has no such collection. It has: {listing(self.layout.groups)}; "
@@ -74,19 +102,32 @@ class Translator:
         return None
 
     def _translate(self, collection: str) -> Translation | None:
-        group = self._chosen_group(collection)
-        found = self._from_readers(collection, group)
-        if found is None and (own := group or self.layout.find(collection)):
-            group, found = own, Translation.of(own)
+        chosen = self._chosen_group(collection)
+        found = self._from_readers(collection, chosen)
+        if found is None and (own := chosen or self.layout.find(collection)):
+            found = Translation.of(own)
         mapped = self._mapped_leaves(collection, found)
-        if mapped and (found is None or found.problem):
-            group = self.layout.group_of(next(iter(mapped.values())))
+        need = self._needs.get(collection, Need())
+        asked = [name for name in (*need.fields, *need.optional) if name not in mapped]
+        held = [name for name in asked if found and own_names.column_called(found, name)]
+        # A complete collection does not take in other leaves for its optional fields.
+        is_complete = held and set(need.fields) <= {*held, *mapped}
+        sought = [] if is_complete else [name for name in asked if name not in held]
+        named = own_names.leaves_called(self.layout, sought, need.fields)
+        giving_rows = [*mapped.values(), *(named[n] for n in need.fields or named if n in named)]
+        if giving_rows and (not found or found.problem or (named and not held and not chosen)):
+            group = own_names.home_of(self.layout, giving_rows)
             found = self._from_readers(collection, group) or Translation.of(group)
         if found and mapped:
             dtypes = {
                 k: v for reader in self._readers(collection) for k, v in reader.dtypes.items()
             }
             self._apply(found, mapped, dtypes)
+        if found:
+            own_names.add_fields(found, asked, named, self.layout)
+        own_names.refuse_unreadable(
+            self.layout, set(asked).difference(found.columns if found else ())
+        )
         return found
 
     def _header(self) -> Translation:
@@ -137,7 +178,9 @@ class Translator:
             if owner != collection:
                 continue
             leaf = (found and self.layout.leaf(f"{found.origin}.{path}")) or self.layout.leaf(path)
+            leaf = leaf or own_names.leaves_called(self.layout, [path], [path]).get(path)
             if leaf is None or leaf.type is None:
+                own_names.refuse_unreadable(self.layout, [path])
                 groups = self.layout.groups.values()
                 known = [leaf.name for group in groups for leaf in group.readable.values()]
                 raise InputError(
@@ -151,7 +194,7 @@ class Translator:
         self, found: Translation, mapped: dict[str, Leaf], dtypes: Mapping[str, Any]
     ) -> None:
         for name, leaf in mapped.items():
-            if found.per_event and leaf.type and leaf.type.jagged:
+            if found.per_event and leaf.is_list:
                 raise InputError(
                     f"{found.origin}.{name} has one value per event, but {leaf.name} in "
                     f"{self.name} has a list; map another leaf"

@@ -1,10 +1,10 @@
 """Writes chunks to a TTree that plain ROOT reads."""
 
-import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +15,32 @@ from recochain.collection import Collection
 from recochain.errors import ConfigurationError
 from recochain.io.atomic import published
 from recochain.io.results import store_results
-from recochain.io.stored import RECORD_KEY, TREE, dump_record
+from recochain.io.stored import RECORD_KEY, TREE, branch_name, dump_record
 from recochain.schema import Schemas
 
 _BASKETS_BYTES = 3 * 2**20
 _MOST_WAITING = 1000
 
 
-def branch_name(name: str) -> str:
-    """In a ROOT expression, any other character would be an operator."""
-    return re.sub(r"\W", "_", name, flags=re.ASCII)
+def _field_names(fields: Iterable[str]) -> dict[str, str]:
+    """Names that differ only in the characters that get replaced are numbered."""
+    names = {field: field for field in fields}
+    for field in [field for field in names if branch_name(field) != field]:
+        base = branch_name(field)
+        tries = chain([base], (f"{base}_{number}" for number in count(2)))
+        names[field] = next(name for name in tries if name not in names.values())
+    return names
 
 
 def describe_collections(schemas: Schemas) -> dict[str, Any]:
     names = [*schemas, *(f"n{name}" for name, schema in schemas.items() if not schema.per_event)]
-    names += [f"{name}_{key}" for name, schema in schemas.items() for key in schema.fields]
+    fields = {name: list(_field_names(schema.fields).values()) for name, schema in schemas.items()}
+    names += [f"{name}_{key}" for name in schemas for key in fields[name]]
     for name, times in Counter(map(branch_name, names)).items():
         if times > 1:
             raise ConfigurationError(f"two outputs would be written as {name}; rename one")
     return {
-        branch_name(name): {"fields": list(map(branch_name, schema.fields)), "tags": schema.tags}
+        branch_name(name): {"fields": fields[name], "tags": schema.tags}
         for name, schema in schemas.items()
     }
 
@@ -46,6 +52,7 @@ class TreeWriter:
         self._file = file
         self._waiting: list[Chunk] = []
         self._waiting_bytes = 0
+        fields = {branch_name(n): _field_names(s.fields) for n, s in schemas.items()}
         # mktree, since plain assignment would write an RNTuple.
         self._tree = file.mktree(
             TREE,
@@ -54,7 +61,7 @@ class TreeWriter:
                 for n, s in schemas.items()
             },
             counter_name=lambda collection: f"n{collection}",
-            field_name=lambda collection, field: branch_name(f"{collection}_{field}"),
+            field_name=lambda collection, field: f"{collection}_{fields[collection][field]}",
         )
 
     def write(self, chunk: Chunk) -> None:
