@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from recochain.errors import InputError
+from recochain.io.files import open_file
 from recochain.io.inputs import Input, expand, read_manifest
 from recochain.io.layout import Group
-from recochain.io.tree_file import TreeFile, reading
+from recochain.io.tree_file import reading
 from recochain.models.model import Model, names_a_model
 
 
@@ -32,12 +33,16 @@ def inspect(path: str | os.PathLike[str], tree: str | None = None) -> dict[str, 
 
 
 def _inspect_file(given: Input) -> dict[str, Any]:
-    with closing(TreeFile(given)) as file, reading(file.name):
+    with closing(open_file(given)) as file, reading(file.name):
         groups = file.layout.groups
+        described = {name: _describe(g, file.n_events) for name, g in groups.items()}
+        if problems := file.layout.problems:
+            flat = described.setdefault(file.tree_name, {"rows": file.n_events, "fields": []})
+            flat["unreadable"] = list(problems)
         return {
             "tree": file.tree_name,
             "events": file.n_events,
-            "collections": {name: _describe(g, file.n_events) for name, g in groups.items()},
+            "collections": described,
             "provenance": file.record,
         }
 

@@ -3,13 +3,25 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from mpd_tasks.track_fields import DTYPES
-from recochain.io.reader import Spelling
+import numpy as np
+
+from mpd_tasks.track_fields import DTYPES, NO_TRUTH
+from recochain.io.leaves import Leaf
+from recochain.io.reader import Block, Column, Spelling
 
 
 class TrackTable(Spelling):
     collection = "Track"
     takes_own_names = True
     required = ("p", "dedx")
-    # A table may hold NaN for a missing hit count.
-    dtypes: ClassVar[Mapping[str, Any]] = DTYPES | {"n_hits": "float32"}
+    # A table may hold NaN for a missing count.
+    dtypes: ClassVar[Mapping[str, Any]] = DTYPES | dict.fromkeys(("n_hits", "charge"), "float32")
+
+    def column(self, name: str, leaf: Leaf) -> Column:
+        if name != "pdg" or not leaf.type or leaf.type.dtype.kind != "f":
+            return super().column(name, leaf)
+
+        def codes(block: Block) -> np.ndarray:
+            return np.where(np.isfinite(block.values(leaf)), block.values(leaf), NO_TRUTH)
+
+        return Column(self.dtypes[name], (leaf,), codes)

@@ -9,12 +9,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from recochain.errors import InputError
+from recochain.io.files import open_file
 from recochain.io.inputs import Input
 from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf, LeafType, Values
 from recochain.io.reader import Block
 from recochain.io.translator import Translator
-from recochain.io.tree_file import TreeFile
+from recochain.io.tree_file import EventFile
 from recochain.schema import EVENT
 
 
@@ -57,7 +58,7 @@ def pair_up(inputs: Sequence[Input], friends: Sequence[Input]) -> list[list[list
     return paired
 
 
-def friend_layout(main: TreeFile, files: Sequence[TreeFile], pieces: Sequence[Piece]) -> Layout:
+def friend_layout(main: EventFile, files: Sequence[EventFile], pieces: Sequence[Piece]) -> Layout:
     """The friend's collections, with entries numbered as in `main`."""
     position = 0
     for file, piece in zip(files, pieces, strict=True):
@@ -116,7 +117,7 @@ class _JoinedLeaf(Leaf):
 
 
 def _length_and_origin(given: Input) -> tuple[int, bool]:
-    with closing(TreeFile(given)) as file:
+    with closing(open_file(given)) as file:
         return file.n_events, file.record is not None
 
 
@@ -136,10 +137,10 @@ def _mismatch(
     return f"{inputs[len(friends)].name} has no friend; give one for each input file, in order"
 
 
-def _require_same_events(main: TreeFile, position: int, friend: TreeFile, piece: Piece) -> None:
+def _require_same_events(main: EventFile, position: int, friend: EventFile, piece: Piece) -> None:
     """Where uids show that a friend holds other events, equal lengths are not enough."""
 
-    def first_uid(file: TreeFile, entry: int) -> int:
+    def first_uid(file: EventFile, entry: int) -> int:
         header = Translator(file.name, file.layout, file.identity, {}, ()).get(EVENT)
         assert header is not None
         return int(header.columns["uid"].read(Block(entry, entry + 1))[0])

@@ -116,6 +116,19 @@ def layout_of(tree: Any, stored: dict[str, Any]) -> Layout:
     return layout
 
 
+def table_layout(name: str, columns: dict[str, Leaf], problems: dict[str, str]) -> Layout:
+    """The columns are grouped as a tree's plain branches are, and `Name.field` as a member."""
+    layout = Layout(problems=problems)
+    for path, leaf in columns.items():
+        owner, _, member = path.partition(".")
+        if owner and member and leaf.is_list:
+            layout.groups.setdefault(owner, Group(owner, True)).leaves[member] = leaf
+    grouped = {leaf for group in layout.groups.values() for leaf in group.leaves.values()}
+    top = {path: leaf for path, leaf in columns.items() if leaf not in grouped}
+    _add_top_level(layout, name, top, {}, {})
+    return layout
+
+
 def _add_ntuple_member(layout: Layout, path: tuple[str, ...], leaf: Leaf, jagged: bool) -> None:
     group = layout.groups.setdefault(path[0], Group(path[0], jagged))
     # Uproot shows a base class as a member called ":_0".

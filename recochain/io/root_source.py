@@ -1,4 +1,4 @@
-"""Events from ROOT files."""
+"""Events from ROOT files and tables."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -10,11 +10,12 @@ from typing import Any
 
 from recochain.chunk import Chunk
 from recochain.errors import ConfigurationError, InputError, choices
+from recochain.io.files import open_file
 from recochain.io.friends import Piece, friend_layout, pair_up
 from recochain.io.inputs import expand, paths_of
 from recochain.io.reader import Block, Reader
 from recochain.io.translator import Translator
-from recochain.io.tree_file import TreeFile, reading
+from recochain.io.tree_file import EventFile, reading
 from recochain.schema import Need, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span
 
@@ -33,7 +34,7 @@ class _Surveyed:
 
 
 class RootSource(Source):
-    """TTrees or RNTuples, one after another.
+    """TTrees, RNTuples, or CSV or Parquet tables, one after another.
 
     `files` and `friends` are paths, globs, URLs, datasets, `.list` files or lists of these.
     Friends join by entry number. `mapping` has
@@ -57,7 +58,7 @@ class RootSource(Source):
         self._needs: dict[str, Need] = {}
         self._surveyed: list[_Surveyed] = []
         self._used_readers: list[Reader] = []
-        self._open: tuple[int, list[TreeFile], Translator] | None = None
+        self._open: tuple[int, list[EventFile], Translator] | None = None
 
     def locate(self, collection: str, need: Need) -> None:
         self._needs[collection] = need
@@ -137,13 +138,13 @@ class RootSource(Source):
     def _friend_pieces(self) -> list[list[list[Piece]]]:
         return pair_up(self.inputs, self.friends)
 
-    def _opened(self, index: int) -> tuple[list[TreeFile], Translator]:
+    def _opened(self, index: int) -> tuple[list[EventFile], Translator]:
         if self._open is None or self._open[0] != index:
             self.close()
-            main = TreeFile(self.inputs[index])
+            main = open_file(self.inputs[index])
             files, layout = [main], main.layout
             for pieces in self._friend_pieces[index]:
-                opened = [TreeFile(piece.file) for piece in pieces]
+                opened = [open_file(piece.file) for piece in pieces]
                 files, layout = files + opened, layout.joined(friend_layout(main, opened, pieces))
             translator = Translator(main.name, layout, main.identity, self.mapping, self.readers)
             for collection, need in self._needs.items():
@@ -193,7 +194,7 @@ def as_source(inputs: Any) -> Source:
     return inputs if isinstance(inputs, Source) else RootSource(inputs)
 
 
-def _survey(files: list[TreeFile], translator: Translator, wanted: Schemas) -> _Surveyed:
+def _survey(files: list[EventFile], translator: Translator, wanted: Schemas) -> _Surveyed:
     main, *friends = files
     sizes = {
         leaf: leaf.n_bytes
@@ -210,7 +211,7 @@ def _survey(files: list[TreeFile], translator: Translator, wanted: Schemas) -> _
     return _Surveyed(main.n_events, chunk_events, edges, record)
 
 
-def _describe(file: TreeFile) -> dict[str, Any]:
+def _describe(file: EventFile) -> dict[str, Any]:
     record = {"path": file.name, "tree": file.tree_name, "uuid": file.uuid, "events": file.n_events}
     record["collections"] = list(file.layout.groups)
     if file.record:

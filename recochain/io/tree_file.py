@@ -1,5 +1,6 @@
 """Opens a ROOT file, finds its tree, and says plainly what is wrong when that fails."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,15 +9,15 @@ import uproot
 
 from recochain.errors import InputError, RecochainError, choices, listing, one_line
 from recochain.io.inputs import Input
-from recochain.io.layout import layout_of
+from recochain.io.layout import Layout, layout_of
 from recochain.io.stored import RECORD_KEY, load_record
 
 _TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 
 
 @contextmanager
-def reading(what: object) -> Iterator[None]:
-    """Report a failure inside uproot, which has no one type of error, as bad input."""
+def reading(what: object, kind: str = "ROOT") -> Iterator[None]:
+    """Report a failure inside uproot or pyarrow, which have no one type of error, as bad input."""
     try:
         yield
     except InputError as error:
@@ -28,18 +29,32 @@ def reading(what: object) -> Iterator[None]:
     except Exception as error:
         if "not a ROOT file" in str(error):
             raise InputError(
-                f"{what} is not a ROOT file; check the path (a list of files ends in .list, and "
-                "a generator's text goes through `recochain convert`)"
+                f"{what} is not a ROOT file; check the path (a table ends in .csv or .parquet, a "
+                "list of files in .list, and a generator's text goes through `recochain convert`)"
             ) from error
         raise InputError(
-            f"{what} cannot be read: it is truncated, damaged or not a ROOT file "
+            f"{what} cannot be read: it is truncated, damaged or not a {kind} file "
             f"({one_line(error)}); copy or write it again"
         ) from error
 
 
-class TreeFile:
-    """`record` is recochain's provenance, or None in another program's file."""
+class EventFile(ABC):
+    """`record` is recochain's provenance, or None in another program's file. `identity` keys
+    the uids of events that come without one."""
 
+    name: str
+    tree_name: str
+    n_events: int
+    uuid: str
+    identity: str
+    record: dict[str, Any] | None
+    layout: Layout
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class TreeFile(EventFile):
     def __init__(self, given: Input) -> None:
         self.name = given.name
         with reading(self.name):

@@ -1,6 +1,5 @@
 """Tables with one row for each particle, whose columns the user names."""
 
-import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +13,7 @@ from recochain.collection import Collection
 from recochain.errors import InputError, listing
 from recochain.generators.batch import Batch
 from recochain.generators.formats.lines import MOST_PARTICLES, Lines
+from recochain.io.tables.header import LONGEST_TITLE, SPACES, is_data, is_number, split
 
 EVENT_NUMBER = "Event.number"
 # Names that need no mapping.
@@ -22,7 +22,6 @@ USUAL_NAMES = {
     "Event.b": "b",
     **{f"Particle.{name}": name for name in ("pdg", "A", "Z", "px", "py", "pz", "mass")},
 }
-_LONGEST_TITLE = 50
 
 Columns = dict[str, np.ndarray]
 
@@ -101,7 +100,7 @@ def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
     tail: list[str] = []
     while block := lines.block():
         first = lines.number - len(block) + 1
-        rows = [row for row in block if _is_data(row)]
+        rows = [row for row in block if is_data(row)]
         if not rows:
             continue
         try:
@@ -109,7 +108,7 @@ def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
         except ValueError:
             for number, row in zip(count(first), block, strict=False):
                 try:
-                    if _is_data(row):
+                    if is_data(row):
                         _parsed([row], delimiter, width, list(indices.values()))
                 except ValueError:
                     raise lines.error(
@@ -122,10 +121,6 @@ def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
         if lines.lacked_last_newline:
             _require_whole_number(lines, tail)
         yield dict(zip(indices, table.T, strict=True))
-
-
-def _is_data(row: str) -> bool:
-    return row.lstrip(' \t\r,;"')[:1] not in ("", "#")
 
 
 def _parsed(rows: list[str], delimiter: str | None, width: int, used: list[int]) -> np.ndarray:
@@ -163,14 +158,14 @@ def _find_columns(
 ) -> tuple[str | None, int, dict[str, int]]:
     """Pass over any title and the header. Returns the delimiter, the width and the indices."""
     above: list[str] = []
-    for _ in range(_LONGEST_TITLE):
+    for _ in range(LONGEST_TITLE):
         line = lines.peek()
         if line is None:
             break
         if not line.replace("\t", "").isprintable():
             break
         delimiter, cells = _cells(_from_fortran(line))
-        if _is_data(line) and sum(map(_is_number, cells)) >= 4:
+        if is_data(line) and sum(map(is_number, cells)) >= 4:
             headers = (_cells(text.lstrip("# "))[1] for text in reversed(above))
             # The best, since a row of units may stand under the names.
             names: list[str] = max(
@@ -218,14 +213,4 @@ def _cells(line: str) -> tuple[str | None, list[str]]:
     # Where spaces separate the cells, a comma between digits is a decimal comma.
     has_spaces = len(line.replace(", ", ",").replace(" ,", ",").split()) > 3 and '"' not in line
     delimiter = next((mark for mark in ";\t" + "," * (not has_spaces) if mark in line), None)
-    if delimiter is None:
-        return None, [cell.strip('"') for cell in line.split()]
-    return delimiter, [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
-
-
-def _is_number(cell: str) -> bool:
-    try:
-        float(cell.replace(",", "."))
-    except ValueError:
-        return False
-    return True
+    return delimiter, split(line, delimiter or SPACES)

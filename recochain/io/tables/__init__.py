@@ -1,0 +1,1 @@
+"""CSV and Parquet files, whose columns are read as leaves."""
