@@ -3,8 +3,11 @@
 from recochain.lazy import lazy_exports
 
 _EXPORTS = {
+    "CutBasedPID": "reco.cut_based_pid",
     "ElectronPID": "reco.electron_pid",
+    "FullDst": "io.dst",
     "MiniDst": "io.minidst",
+    "simulate_mpd": "simulation.simulate",
     "train_eid": "training.eid",
 }
 __all__ = list(_EXPORTS)

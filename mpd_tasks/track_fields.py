@@ -23,4 +23,5 @@ DTYPES = dict.fromkeys((*PAPER_INPUTS, "chi2_fit"), "float32") | {
     "pdg": "int32",
     "weight": "float32",
     "from_generator": "bool",
+    "conversion": "bool",
 }

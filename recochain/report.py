@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PAGE, _METRICS = "report.html", "metrics.json"
+_PANELS_ACROSS = 3
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
@@ -37,6 +38,14 @@ def new_figure(columns: int = 1, rows: int = 1, **options: Any) -> tuple["Figure
     size = (6.5, 4.2) if columns == 1 else (4.4 * columns, 3.6 * rows)
     figure = Figure(size, layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def panel_grid(count: int) -> tuple["Figure", list[Any]]:
+    across = min(count, _PANELS_ACROSS)
+    figure, panels = new_figure(across, -(-count // across))
+    for panel in panels[count:]:
+        panel.remove()
+    return figure, panels[:count]
 
 
 def plain_label(text: str) -> str:

@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure
 
 from cee_tasks.evaluation.metrics import BIN_FM, CLASS_EDGES, QUANTILES, Outcome, profile
-from recochain.report import Report, new_figure, plain_label
+from recochain.report import Report, new_figure, panel_grid, plain_label
 
 Models = Mapping[str, Mapping[str, Any]]
 _PRIORS = {"bdb": "b db", "flat": "uniform"}
 _TRUE_B, _ESTIMATE = "true b (fm)", "estimated b (fm)"
-_PANELS_ACROSS = 3
 
 
 def headline(name: str, figures: Mapping[str, Any], prior: str) -> str:
@@ -77,14 +75,6 @@ def _points(panel: Any, curve: Mapping[str, Any], label: str, **style: Any) -> N
     panel.errorbar(curve["b"], curve["mean"], curve["error"], label=plain_label(label), **style)
 
 
-def _panel_grid(count: int) -> tuple[Figure, list[Any]]:
-    across = min(count, _PANELS_ACROSS)
-    figure, panels = new_figure(across, -(-count // across))
-    for panel in panels[count:]:
-        panel.remove()
-    return figure, panels[:count]
-
-
 def _errors(report: Report, models: Models) -> None:
     figure, (mae, bias, relative) = new_figure(3)
     for name, figures in models.items():
@@ -107,7 +97,7 @@ def _errors(report: Report, models: Models) -> None:
 
 
 def _scatter(report: Report, outcomes: Mapping[str, Outcome], weights: str) -> None:
-    figure, panels = _panel_grid(len(outcomes))
+    figure, panels = panel_grid(len(outcomes))
     for panel, (name, each) in zip(panels, outcomes.items(), strict=True):
         # Edges between the values of a 0.1 fm grid.
         edges = np.arange(-0.05, max(each.true.max(), each.b.max()) + 0.4, 0.2)
@@ -135,7 +125,7 @@ def _coverage(report: Report, models: Models, weights: str) -> None:
 def _correlations(
     report: Report, outcomes: Mapping[str, Outcome], observables: Mapping[str, np.ndarray]
 ) -> None:
-    figure, panels = _panel_grid(len(observables))
+    figure, panels = panel_grid(len(observables))
     first = next(iter(outcomes.values()))
     for panel, (label, values) in zip(panels, observables.items(), strict=True):
         for name, each in outcomes.items():

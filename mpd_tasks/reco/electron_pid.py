@@ -1,30 +1,34 @@
-"""Electron identification of tracks."""
+"""Electron identification by a trained model."""
 
-from collections.abc import Mapping
-from typing import Any
+from functools import cached_property
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
-from mpd_tasks.reco.dedx_bands import check_scale
-from mpd_tasks.track_fields import ECAL_FIELDS, PAPER_INPUTS
-from recochain.chunk import Chunk
-from recochain.collection import Collection
+from mpd_tasks.reco.dedx_scale import DedxScale
+from mpd_tasks.reco.selector import Selector, scores
+from mpd_tasks.reco.tables import Tables
+from mpd_tasks.reco.track_columns import Columns, TrackColumns
+from mpd_tasks.reco.working_points import DEFAULT_PURITY, WorkingPoint, electron_fractions
+from recochain.errors import ConfigurationError
 from recochain.models.card import FEWEST_TO_JUDGE, refusal
-from recochain.models.columns import as_collection, row_aligned
 from recochain.models.estimator import Estimator
+from recochain.models.model import Graph
 from recochain.parameters import parameter
-from recochain.schema import Need, Schema, Schemas
-from recochain.task import reads, writes
+from recochain.schema import Schema, Schemas
 
-# Onnxruntime is fastest while a call's activations stay in the processor's cache.
-_TRACKS_PER_CALL = 2048
-_SAMPLE_TRACKS = 20_000
+Fraction = Annotated[float, Field(gt=0, lt=1)]
 _SURE_SCORE = 0.9
-_E_OVER_P_TOLERANCE = 0.15
+# For each measurement: its detector, how far the electrons' median may move, and the remedy.
+_PEAKS = {
+    "e_over_p": ("ECal", 0.15, "correct the energy scale (MiniDst.ecal_scale)"),
+    "beta_tof": ("TOF", 0.015, "correct the time of flight"),
+}
 
 
-class ElectronPID(Estimator):
-    """Gives each track a score from 0 to 1, and selects those at or above a threshold.
+class ElectronPID(Estimator, Selector):
+    """Gives each track the probability that it is an electron, and selects at a working point.
 
     The model says which fields are read. NaN is a missing measurement, which is normal. A track
     without a momentum, or with an infinite value, gets NaN and is not selected.
@@ -32,14 +36,56 @@ class ElectronPID(Estimator):
 
     model_task = "ElectronPID"
 
-    tracks: str = reads("Track", optional=list(PAPER_INPUTS))
-    electrons: str = writes("Electron", score="float32", selected="bool")
-    threshold: float = parameter(0.5, "lowest score that is selected", ge=0, le=1)
+    purity: Fraction | None = parameter(None, "purity to select at; 0.99 if nothing is asked for")
+    efficiency: float | None = parameter(None, "efficiency to select at", gt=0, le=1)
+    threshold: float | None = parameter(None, "lowest score to select, at any p", ge=0, le=1)
+    electron_fraction: Fraction | tuple[Fraction, ...] | None = parameter(
+        None, "among your tracks, overall or in each momentum interval; by default the card's"
+    )
 
-    def inputs(self) -> dict[str, Need]:
-        return {self.tracks: Need(tuple(self.loaded.card.inputs))}
+    @model_validator(mode="after")
+    def _asks_for_one_thing(self) -> Self:
+        if sum(v is not None for v in (self.purity, self.efficiency, self.threshold)) > 1:
+            raise ValueError("give one of purity, efficiency and threshold")
+        if self.electron_fraction and (self.efficiency, self.threshold) != (None, None):
+            raise ValueError("electron_fraction matters only for a purity; leave it out")
+        return self
+
+    @property
+    def graph(self) -> Graph:
+        return self.loaded
+
+    @cached_property
+    def meaning(self) -> TrackColumns:
+        return TrackColumns(**self.loaded.card.details["columns"])
+
+    @cached_property
+    def tables(self) -> Tables:
+        return Tables.of(self.loaded)
+
+    @cached_property
+    def working_point(self) -> WorkingPoint:
+        card, curves = self.loaded.card, self.tables.curves
+        if self.threshold is not None:
+            return WorkingPoint.fixed(self.threshold)
+        if not curves:
+            if self.purity or self.efficiency or self.electron_fraction:
+                raise ConfigurationError(
+                    f"{self.model} is a set of cuts, which has one working point; ask for none"
+                )
+            return WorkingPoint.fixed(1)
+        edges = card.details["intervals"]
+        if self.efficiency:
+            return WorkingPoint.for_efficiency(self.efficiency, edges, curves)
+        trained = card.training["electron_fraction"]
+        fractions = electron_fractions(curves, trained, self.electron_fraction)
+        return WorkingPoint.for_purity(self.purity or DEFAULT_PURITY, edges, curves, fractions)
+
+    def conditions(self) -> dict[str, object]:
+        return super().conditions() | {"thresholds": self.working_point.thresholds}
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
+        self.working_point  # noqa: B018  (a request that cannot be met is refused before the run)
         trained = self.loaded.card.details["track_tags"].get("ecal_match")
         found = inputs[self.tracks].tags.get("ecal_match", trained)
         if self.check_inputs and trained not in (None, found):
@@ -49,60 +95,33 @@ class ElectronPID(Estimator):
             )
         return self.outputs()
 
-    def check(self, sample: Chunk) -> None:
-        self._judge(sample[self.tracks])
-
-    def exec(self, chunk: Chunk) -> dict[str, Collection]:
-        tracks = chunk[self.tracks]
-        results = self._identify(tracks)
-        chunk.count("tracks", len(tracks))
-        for name in filter(tracks.__contains__, ("beta_tof", "e_over_p")):
-            chunk.count(f"tracks with {name}", np.isfinite(tracks[name]).sum())
-        chunk.count("tracks selected", results["selected"].sum())
-        if unscored := np.isnan(results["score"]).sum():
-            chunk.count("tracks without a score", unscored)
-        return {self.electrons: Collection(results, tracks.offsets)}
-
-    def predict(self, tracks: Any) -> dict[str, Any]:
-        """`score` and `selected` from named columns, flat or with a list per event."""
-        rows = as_collection(tracks, list(self.loaded.card.inputs))
-        self._judge(rows)
-        return row_aligned(rows, self._identify(rows))
-
-    def _identify(self, tracks: Collection) -> dict[str, np.ndarray]:
-        score = self._score(tracks.columns)
-        return {"score": score, "selected": score >= self.threshold}
-
-    def _score(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
-        inputs = {name: np.asarray(columns[name], np.float32) for name in self.loaded.card.inputs}
-        calls = [
-            self.loaded.run({n: v[start : start + _TRACKS_PER_CALL] for n, v in inputs.items()})
-            for start in range(0, max(len(inputs["p"]), 1), _TRACKS_PER_CALL)
-        ]
-        return np.concatenate([call["score"] for call in calls])
-
-    def _judge(self, tracks: Collection) -> None:
-        if not self.check_inputs:
-            return
-        card = self.loaded.card
-        sample = {name: tracks[name][:_SAMPLE_TRACKS] for name in card.inputs}
+    def judge(self, sample: Columns) -> None:
+        card, roles = self.loaded.card, self.meaning.roles
         for name, trained in card.inputs.items():
             trained.check(name, sample[name])
-        if "dedx" in sample:
-            check_scale(sample["p"], sample["dedx"], card.details["dedx_bands"])
-        if trained_peak := card.details["electron_e_over_p"]:
-            self._check_energy_scale(sample, trained_peak)
+        if self.tables.bands.dedx:
+            dedx = roles["dedx"]
+            self._dedx_scale.check(dedx, sample[self.meaning.momentum], sample[dedx])
+        for role in filter(card.details["scales"].__contains__, _PEAKS):
+            self._check_peak(role, sample)
 
-    def _check_energy_scale(self, sample: Mapping[str, np.ndarray], trained_peak: float) -> None:
-        """Electrons that are found without the ECal must show the same E/p as in training."""
-        blind = {**sample, **dict.fromkeys(ECAL_FIELDS, np.full(len(sample["p"]), np.nan))}
-        peak = sample["e_over_p"][(self._score(blind) > _SURE_SCORE) & (sample["e_over_p"] > 0)]
-        # Among hadrons alone, the few that score high are mistakes, and say nothing.
-        if len(peak) < max(FEWEST_TO_JUDGE, 0.01 * len(sample["p"])):
+    @cached_property
+    def _dedx_scale(self) -> DedxScale:
+        return DedxScale(self.tables.bands.dedx)
+
+    def _check_peak(self, role: str, sample: Columns) -> None:
+        """Electrons that are found without a detector must look in it as they did in training."""
+        (detector, tolerance, remedy), name = _PEAKS[role], self.meaning.roles[role]
+        values, trained = sample[name], self.loaded.card.details["scales"][role]
+        if len(values) < FEWEST_TO_JUDGE:
             return
-        if abs(np.median(peak) / trained_peak - 1) > _E_OVER_P_TOLERANCE:
+        blind = dict.fromkeys(self.meaning.of_detector(detector), np.full(len(values), np.nan))
+        peak = values[(scores(self.graph, {**sample, **blind}) > _SURE_SCORE) & (values > 0)]
+        # Among hadrons alone, the few that score high are mistakes, and say nothing.
+        if len(peak) < max(FEWEST_TO_JUDGE, 0.01 * len(values)):
+            return
+        if abs(np.median(peak) / trained - 1) > tolerance:
             raise refusal(
-                f"electrons have e_over_p = {np.median(peak):.3g}, against {trained_peak:.3g} in "
-                "training",
-                "correct the energy scale (MiniDst.ecal_scale), or train on this production",
+                f"electrons have {name} = {np.median(peak):.4g}, against {trained:.4g} in training",
+                f"{remedy}, or train on this production",
             )

@@ -7,13 +7,14 @@ from typer import Argument, Option
 
 import recochain
 from recochain.cli import options
-from recochain.errors import ConfigurationError
 
 
 def evaluate(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Files or bundled names.")],
-    on: Annotated[list[str], Option(metavar="INPUT...", help="Events with their truth.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the report.")],
+    on: Annotated[
+        list[str] | None, Option(metavar="INPUT...", help="Events with their truth.")
+    ] = None,
     held_out: Annotated[
         bool, Option("--held-out", help="Only the events that training kept for the test.")
     ] = False,
@@ -24,8 +25,13 @@ def evaluate(
         str | None, Option(metavar="LOW:HIGH", help="Centrality: only this true b, in fm.")
     ] = None,
     variations: Annotated[
-        bool | None, Option("--variations", help="Test on worse detectors too.")
+        bool | None, Option(help="Test on worse detectors too; the default for electrons.")
     ] = None,
+    signal: options.Signal = None,
+    background: options.Background = None,
+    label: options.Label = None,
+    weight: options.Weight = None,
+    event: options.Event = None,
     seed: Annotated[int, Option(help="Keys any digitization.")] = 0,
     workers: options.Workers = 1,
     events: options.Events = None,
@@ -43,11 +49,11 @@ def evaluate(
 
     # An option takes one value, so further inputs arrive after the models.
     count = 1 + max((i for i, name in enumerate(models) if names_a_model(name)), default=0)
-    models, inputs = models[:count], [*on, *models[count:]]
-    low, colon, high = (b_range or ":").partition(":")
-    if not colon:
-        raise ConfigurationError(f"--b-range {b_range}: write it as LOW:HIGH, LOW: or :HIGH")
-    source, task_settings = options.source_and_settings(inputs, tree, friends, mappings, settings)
+    models, inputs = models[:count], [*(on or ()), *models[count:]]
+    low, high = options.limits(b_range or ":", "--b-range")
+    source, others, task_settings = options.truth_sources(
+        inputs, signal, background, tree, friends, mappings, settings
+    )
     metrics = recochain.evaluate(
         models,
         source,
@@ -58,6 +64,7 @@ def evaluate(
         workers=workers,
         events=options.event_range(events),
         overwrite=overwrite,
+        **options.given(background=others, label=label, weight=weight, event=event),
         **options.given(
             prior=prior, b_range=b_range and (low or 0, high or 100), variations=variations
         ),

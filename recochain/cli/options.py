@@ -47,6 +47,19 @@ Output = Annotated[str, Option("--output", "-o", help="OUT.root, or DIR/ for a d
 Minutes = Annotated[float | None, Option(help="Processor time after which fitting ends.")]
 ResumeTraining = Annotated[bool, Option("--resume", help="Go on with an unfinished training.")]
 Epochs = Annotated[int | None, Option(help="Passes over the data; by default set by its size.")]
+Signal = Annotated[list[str] | None, Option(metavar="INPUT", help="Tracks that are all signal.")]
+Background = Annotated[
+    list[str] | None, Option(metavar="INPUT", help="Tracks that are all background.")
+]
+Label = Annotated[
+    str | None, Option(metavar="COLUMN", help="1 and 0, 1 and -1, or PDG codes; by default pdg.")
+]
+Weight = Annotated[
+    str | None, Option(metavar="COLUMN|none", help="By default weight, if the input has it.")
+]
+Event = Annotated[
+    str | None, Option(metavar="COLUMN|none", help="A table's events; by default event, if any.")
+]
 
 
 def pairs(items: list[str] | None, option: str) -> dict[str, str]:
@@ -68,6 +81,31 @@ def event_range(text: str | None) -> tuple[int | None, int | None] | None:
     except ValueError:
         raise ConfigurationError(f"--events {text}: write it as A:B, A: or :B") from None
     return start, stop
+
+
+def limits(text: str, option: str) -> tuple[str | None, str | None]:
+    low, colon, high = (part.strip() for part in text.partition(":"))
+    if not colon:
+        raise ConfigurationError(f"{option} {text}: write it as LOW:HIGH, LOW: or :HIGH")
+    return low or None, high or None
+
+
+def truth_sources(
+    labelled: list[str] | None, signal: list[str] | None, background: list[str] | None, *how: Any
+) -> tuple["Source", "Source | None", dict[str, Any]]:
+    """`source_and_settings` for the labelled or the signal files, and for any background."""
+    if (signal or background) and labelled:
+        # A shell's glob after --signal or --background ends up here, and its class is lost.
+        raise ConfigurationError(
+            f"{labelled[0]} is neither signal nor background; repeat --signal or --background for "
+            "each file, or put a glob in quotes"
+        )
+    if not (labelled or (signal and background)):
+        raise ConfigurationError("name the input with its truth, or both --signal and --background")
+    source, left = source_and_settings(labelled or signal or [], *how)
+    if background and how[1]:
+        raise ConfigurationError("a friend cannot match both signal and background; leave it out")
+    return source, source_and_settings(background, *how)[0] if background else None, left
 
 
 def source_and_settings(

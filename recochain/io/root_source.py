@@ -71,6 +71,11 @@ class RootSource(Source):
             found = translator.get(collection)
         return found.schema if found and found.columns else None
 
+    def readers_of(self, collection: str) -> list[Reader]:
+        """Those that translate it in the first file."""
+        self.schema(collection)
+        return [r for r in self._opened(0)[1].used_readers if r.collection == collection][-1:]
+
     def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
         return self._opened(0)[1].explain_missing(collection, fields)
 

@@ -76,8 +76,8 @@ def evaluate(
     """Write report.html and metrics.json into the folder `output`, and return the metrics.
 
     `settings` configure the tasks that make the models' input. The options are `held_out`, `seed`,
-    `workers`, `events`, `progress` and `overwrite`, and for centrality `prior`, `b_range` and
-    `variations`.
+    `variations`, `workers`, `events`, `progress` and `overwrite`; for centrality `prior` and
+    `b_range`; and for electrons `background`, `label`, `weight` and `event`.
     """
     given = [models] if isinstance(models, str | os.PathLike) else models
     paths = list(dict.fromkeys(map(Path, given)))

@@ -21,6 +21,7 @@ _LARGEST = 2**30
 
 class Graph:
     def __init__(self, serialized: bytes, threads: int = 1) -> None:
+        self.hash = hashlib.sha256(serialized).hexdigest()
         options = onnxruntime.SessionOptions()
         # Left to itself, onnxruntime takes every core of a batch node and may hang on its limits.
         options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
@@ -60,7 +61,6 @@ class Model(Graph):
         if file.stat().st_size > _LARGEST:
             raise InputError(f"the model {path} is over {_LARGEST >> 20} MB; check the path")
         graph = file.read_bytes()
-        self.hash = hashlib.sha256(graph).hexdigest()
         try:
             super().__init__(graph, threads)
         except Exception as error:  # onnxruntime's errors share no base class

@@ -1,0 +1,1 @@
+"""The parts that ONNX graphs of electron classifiers are built from."""

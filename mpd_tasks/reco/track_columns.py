@@ -1,0 +1,78 @@
+"""What the columns of a table of tracks mean. A model's card keeps this."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+Columns = Mapping[str, np.ndarray]
+Limits = tuple[float | None, float | None]
+
+# Spellings of the measurements that cuts, scale checks and variations act on, best first.
+_ROLES = {
+    "dedx": (r"(?=.*tpc).*dedx.*", r"(?!.*its).*dedx.*", r".*tpcsignal"),
+    "beta_tof": (r"(?=.*tof).*beta.*", r"beta"),
+    "beta_ecal": (r"(?=.*(ecal|emc)).*beta.*",),
+    "e_over_p": (r".*eoverp.*", r"(ecal|emc|emcal)?(eop|ep|ebyp)"),
+}
+DETECTORS = {"TPC": ("dedx",), "TOF": ("beta_tof",), "ECal": ("beta_ecal", "e_over_p")}
+
+
+class TrackColumns(BaseModel):
+    """`missing` has the numbers that stand for no measurement, `cuts` the closed range that a
+    track must lie in, and `roles` the columns that hold dedx, beta_tof, beta_ecal and e_over_p."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    momentum: str = "p"
+    label: str | None = None
+    weight: str | None = None
+    event: str | None = None
+    missing: dict[str, list[float]] = {}
+    cuts: dict[str, Limits] = {}
+    roles: dict[str, str] = {}
+
+    def cleaned(self, columns: Columns) -> dict[str, np.ndarray]:
+        """With NaN in place of the marks."""
+        found = dict(columns)
+        for name in self.missing.keys() & found.keys():
+            marked = np.isin(found[name].astype(np.float32), np.float32(self.missing[name]))
+            found[name] = np.where(marked, np.float32(np.nan), found[name])
+        return found
+
+    def passing(self, cleaned: Columns) -> np.ndarray:
+        """A missing value passes, as does a cut on a column that is not there."""
+        passed = np.ones(len(cleaned[self.momentum]), bool)
+        for name in self.cuts.keys() & cleaned.keys():
+            low, high = self.cuts[name]
+            if low is not None:
+                passed &= ~(cleaned[name] < np.float32(low))
+            if high is not None:
+                passed &= ~(cleaned[name] > np.float32(high))
+        return passed
+
+    def of_detector(self, detector: str) -> list[str]:
+        return [self.roles[role] for role in DETECTORS[detector] if role in self.roles]
+
+    def stated_cuts(self) -> str:
+        ranges = [
+            " <= ".join(
+                [*([] if a is None else [f"{a:g}"]), name, *([] if b is None else [f"{b:g}"])]
+            )
+            for name, (a, b) in self.cuts.items()
+        ]
+        return ", ".join(ranges) or "none"
+
+
+def roles_among(names: Iterable[str]) -> dict[str, str]:
+    plain = {name: re.sub(r"[^a-z0-9]", "", name.lower()) for name in names}
+    measured = {n: text for n, text in plain.items() if not re.search("sig(?!nal)|err|clu", text)}
+    roles = {}
+    for role, spellings in _ROLES.items():
+        found = [
+            n for each in spellings for n, text in measured.items() if re.fullmatch(each, text)
+        ]
+        if found:
+            roles[role] = role if role in found else found[0]
+    return roles

@@ -1,0 +1,86 @@
+"""Decides which columns a model is trained on, and what they mean."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mpd_tasks.evaluation.reading import TrackSample
+from mpd_tasks.reco.track_columns import TrackColumns, roles_among
+from mpd_tasks.track_fields import PAPER_INPUTS
+from mpd_tasks.training.options import EidOptions
+from recochain.errors import ConfigurationError, InputError, choices
+from recochain.source import Source
+
+_USUAL = TrackColumns(label="pdg", weight="weight", event="event")
+_USUAL_MARKS = (-99999, -9999, -999, -99, -9, -1, 0, 99, 999, 9999, 99999)
+_FEWEST_MARKED = 3
+# With fewer values a column is a category, whose lowest value is no mark.
+_FEWEST_DISTINCT = 20
+
+
+def read_tracks(
+    sources: Sequence[Source], options: EidOptions
+) -> tuple[TrackSample, list[str], TrackColumns]:
+    """The sample, the features, and the meaning of the columns."""
+    truth = options.truth_columns(_USUAL, len(sources) > 1)
+    meaning = TrackColumns.model_validate({"momentum": options.momentum, **truth})
+    named = [options.momentum, *(options.features or ()), *options.cuts]
+    for role, name in truth.items():
+        if name in named:
+            raise ConfigurationError(f"{name} is the {role}, so a model cannot take it as an input")
+    required, optional = options.truth_needed(meaning)
+    usual = [] if options.features else [options.momentum, *list(PAPER_INPUTS)[1:]]
+    required = list(dict.fromkeys([*named, *required]))
+    sample = TrackSample.read(sources, required, [*usual, *optional], options)
+    offered = options.features or list(filter(sample.has, dict.fromkeys(usual)))
+    meaning = meaning.model_copy(update={"missing": _marks(sample, offered, required, options)})
+    features = [name for name in offered if _varies(name, sample, meaning, name in named)]
+    if features == [options.momentum] and not options.features:
+        raise InputError("the input has none of the usual features; name yours with --features")
+    present = {role: None for role, name in truth.items() if name and not sample.has(name, any)}
+    stated = {n: tuple(ends) for n, ends in sample.schema.tags.get("track_cuts", {}).items()}
+    update = {"cuts": stated | options.cuts, "roles": roles_among(features), **present}
+    return sample, features, meaning.model_copy(update=update)
+
+
+def _marks(
+    sample: TrackSample, features: Sequence[str], others: Sequence[str], options: EidOptions
+) -> dict[str, list[float]]:
+    known = list(dict.fromkeys([*features, *others]))
+    for name in options.missing.keys() - {"*", *known}:
+        raise ConfigurationError(f"--missing {name}: it is not read; {choices(name, known)}")
+    marks = {}
+    for name in known:
+        marks[name] = list(options.missing.get(name, ()))
+        if name in features:
+            marks[name] += options.missing.get("*", ())
+            marks[name] += _evident_marks(sample.values(name), marks[name])
+    return {name: sorted(set(values)) for name, values in marks.items() if values}
+
+
+def _evident_marks(values: np.ndarray, given: Sequence[float]) -> list[float]:
+    """Usual marks that repeat at either end of a column. Taking a real value for one costs little,
+    since a model still knows which tracks had it."""
+    distinct, times = np.unique(
+        values[np.isfinite(values) & ~np.isin(values, given)], return_counts=True
+    )
+    if len(distinct) < _FEWEST_DISTINCT:
+        return []
+    found = []
+    for end in (slice(None), slice(None, None, -1)):
+        for value, count in zip(distinct[end], times[end], strict=True):
+            if value not in _USUAL_MARKS or count < max(_FEWEST_MARKED, 10 * np.median(times)):
+                break
+            found.append(float(value))
+    return found
+
+
+def _varies(name: str, sample: TrackSample, meaning: TrackColumns, is_required: bool) -> bool:
+    values = meaning.cleaned({name: sample.values(name)})[name]
+    measured = values[np.isfinite(values)]
+    if len(measured) and np.ptp(measured) > 0:
+        return True
+    if is_required:
+        what = f"{measured[0]:g} for every track that has it" if len(measured) else "always missing"
+        raise InputError(f"{name} is {what}, so it tells nothing; leave it out, or check the input")
+    return False
