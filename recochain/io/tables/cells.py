@@ -24,13 +24,16 @@ class TextColumn:
         self.marks: dict[str, str] = {}
         self.has_sure_decimal_comma = self.has_values = False
         self.digest = hashlib.sha256()
+        self._is_plain = True
 
     def numbers(self, cells: Any, line_of: Callable[[int], int]) -> np.ndarray:
         def quoted(row: int) -> str:
             return f"'{cells[row].as_py()[:40]}' in line {line_of(row)}"
 
-        values = _cast(cells)
-        if values is None:  # only then, as the rewriting is slower than the parsing
+        # Rewriting is slower than parsing, and a parse that fails is slower still.
+        values = _cast(cells) if self._is_plain else None
+        if values is None:
+            self._is_plain = False
             plain = _plain(cells)
             if (values := _cast(plain)) is None:
                 self.problem = (

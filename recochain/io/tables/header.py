@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 from recochain.errors import InputError
 
@@ -47,38 +47,48 @@ def split(line: str, delimiter: str) -> list[str]:
 
 def find_header(lines: Sequence[str], name: str) -> Header:
     """Of the lines with as many cells as the rows below, the one with the most names."""
-    stated = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0]) if lines else None
+    if not any(map(is_data, lines)):
+        raise InputError(f"{name} is empty; write it again")
+    stated = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0])
     delimiters = stated[1] if stated else ",;\t|" + SPACES
     headers = (header for mark in delimiters for header in _candidates(lines, mark))
-    best = max(headers, key=lambda header: len(set(header.names) - {""}), default=None)
+    best = max(headers, key=lambda header: sum(map(_is_name, {*header.names})), default=None)
     if best is None:
-        cause = "has no line of column names" if any(map(is_data, lines)) else "is empty"
         raise InputError(
-            f"{name} {cause}; a table starts with a name for each column (a list of files ends in "
-            ".list, and a generator's text goes through `recochain convert`)"
+            f"{name} has no header that names each column, above rows of numbers; add one, and "
+            "quote any decimal commas (a list of files ends in .list, and a generator's text goes "
+            "through `recochain convert`)"
         )
     return best
 
 
 def _candidates(lines: Sequence[str], delimiter: str) -> Iterator[Header]:
     rows = [split(line.lstrip("# "), delimiter) for line in lines]
-    filled = [i for i, line in enumerate(lines) if is_data(line)]
+    filled = [i for i, line in enumerate(lines) if is_data(line) and "sep=" not in line[:5]]
     numeric = [i for i in filled if any(map(_is_value, rows[i]))]
     for index, cells in enumerate(rows[:LONGEST_TITLE]):
-        names = [cell for cell in cells if cell and not _is_value(cell)]
-        below = [i for i in numeric if i > index]
-        widths = Counter(len(rows[i]) for i in below or filled[-1:])
-        if 2 * len(names) <= sum(map(bool, cells)) or not widths or lines[index][:4] == "sep=":
+        if 2 * sum(map(_is_name, cells)) <= sum(map(bool, cells)) or "sep=" in lines[index][:5]:
             continue
-        width = widths.most_common(1)[0][0]
+        if filled == [index]:  # a table without rows
+            yield Header(delimiter, cells, index + 1)
+        if not (below := [i for i in numeric if i > index]):
+            continue
+        width = mode(len(rows[i]) for i in below)
+        usual = next(rows[i] for i in below if len(rows[i]) == width)
         # Rows or names may end in spare separators, but a cell without a name would shift them.
-        if any(cells[width:]) or (below and any(rows[below[-1]][len(cells) :])):
-            continue
-        # A row of units may stand under the names.
-        has_units = bool(below) and index + 1 in filled and below[0] == index + 2
-        has_units = has_units and any(cell.lower() not in WORDS for cell in rows[index + 1])
-        if below or not numeric:
+        if not any(cells[width:]) and not any(usual[len(cells) :]):
+            has_units = below[0] == index + 2 and _are_units(split(lines[index + 1], delimiter))
             yield Header(delimiter, (cells + [""] * width)[:width], index + 1 + has_units)
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    """As opposed to a first row of missing values, or of a spreadsheet's errors."""
+    words = [cell for cell in cells if cell.lower() not in WORDS and not cell.startswith("#")]
+    return bool(words) and not any(map(_is_value, cells))
+
+
+def _is_name(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not _is_value(cell) and cell[-1] not in ",;"
 
 
 def _is_value(cell: str) -> bool:
