@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import cee_tasks
-from recochain.cli import options
-from recochain.errors import ConfigurationError
+from recochain.cli import options, simulate
 
 
 def train_centrality(
@@ -72,12 +71,10 @@ def train_centrality(
 
 def simulate_cee(
     output: options.Output,
-    more_inputs: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
-    n_events: Annotated[int | None, Option("-n", help="Number of events.")] = None,
-    inputs: Annotated[
-        list[str] | None, Option("--input", metavar="FILE...", help="Generator files, not the QMD.")
-    ] = None,
-    seed: Annotated[int | None, Option(help="By default one is drawn and recorded.")] = None,
+    more_inputs: simulate.MoreInputs = None,
+    n_events: simulate.Number = None,
+    inputs: simulate.Inputs = None,
+    seed: simulate.Seed = None,
     workers: options.Workers = 1,
     system: Annotated[
         str | None, Option(help="QMD: such as Au+Au or Sn124+Sn112. U+U by default.")
@@ -88,9 +85,7 @@ def simulate_cee(
     b: Annotated[
         str | None, Option(help="QMD: bdb (the default), flat, grid, or a value in fm.")
     ] = None,
-    b_range: Annotated[
-        str | None, Option(metavar="LOW:HIGH", help="QMD: limits of b in fm.")
-    ] = None,
+    b_range: simulate.BRange = None,
     events: options.Events = None,
     tree: options.Tree = None,
     mappings: options.Mappings = None,
@@ -104,35 +99,25 @@ def simulate_cee(
     resume: options.Resume = False,
 ) -> None:
     """Simulate collisions, by default U+U at 0.5 GeV per nucleon, up to points on the eTOF."""
-    if more_inputs and not inputs:
-        raise ConfigurationError(f"{more_inputs[0]}: name generator files after --input")
-    projectile, plus, target = (system or "").partition("+")
-    if system and not plus:
-        raise ConfigurationError(f"--system {system}: write it like Au+Au")
-    qmd = options.given(
-        projectile=projectile or None,
-        target=target if system else None,
-        eos=eos,
-        deformed=deformed,
-        b=b,
-        b_range=b_range and b_range.split(":"),
+    source = simulate.source_options(
+        inputs,
+        more_inputs,
+        simulate.generator_options(system, b_range, eos=eos, deformed=deformed, b=b),
+        mappings,
+        tree=tree,
+        frame=frame,
+        unit=unit,
+        per_nucleon=per_nucleon,
     )
-    mapping = options.pairs(mappings, "--map") or None
-    files = options.given(
-        tree=tree, mapping=mapping, frame=frame, unit=unit, per_nucleon=per_nucleon
-    )
-    for name in qmd if inputs else files:
-        raise ConfigurationError(f"{name} does not apply {'to' if inputs else 'without'} --input")
     summary = cee_tasks.simulate_cee(
         output,
         n_events,
-        inputs=inputs and [*inputs, *(more_inputs or ())],
         seed=seed,
         settings=options.detector(geometry, None, no_check_inputs) | options.values(settings),
         workers=workers,
         events=options.event_range(events),
         overwrite=overwrite,
         resume=resume,
-        **qmd | files | options.given(beam_energy=beam_energy),
+        **source | options.given(beam_energy=beam_energy),
     )
     print(summary)

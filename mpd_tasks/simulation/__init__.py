@@ -1,0 +1,1 @@
+"""A fast simulation of MPD: decays, conversions and the response of TPC, TOF and ECal."""
