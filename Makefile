@@ -25,7 +25,6 @@ benchmark: .venv/.dev root
 	$(BIN)/python benchmarks/overheads.py
 	$(BIN)/recochain simulate cee -n 10000 --b grid --seed 1 -j 2 -o build/grid.root --overwrite
 	$(BIN)/python benchmarks/centrality_speed.py build/grid.root
-	$(BIN)/pip install -q -e ".[urqmd]"
 	$(BIN)/python benchmarks/generator_speed.py
 
 .venv/.base: setup.cfg
@@ -35,7 +34,7 @@ benchmark: .venv/.dev root
 
 .venv/.dev: setup.cfg constraints-dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints-dev.txt -e ".[train,dev]"
+	$(BIN)/pip install -q -c constraints-dev.txt -e ".[train,urqmd,dev]"
 	touch $@ .venv/.base
 
 .root-env/bin/root:

@@ -29,6 +29,7 @@ _EXPORTS = {
     "Summary": "engine.summary",
     "Task": "task",
     "TaskError": "errors",
+    "UrqmdSource": "generators.cascade",
     "centrality_classes": "classes.analysis",
     "convert": "generators.convert",
     "describe_tasks": "plugins",

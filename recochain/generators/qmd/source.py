@@ -1,31 +1,27 @@
 """The QMD as a source of events."""
 
 import math
-from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
-from recochain import frames, random
-from recochain.chunk import Chunk
-from recochain.collection import Collection, offsets_from
+from recochain import frames
 from recochain.constants import NEUTRON_MASS, PROTON_MASS
 from recochain.generators import fields
+from recochain.generators.generated import Collision, GeneratedSource
 from recochain.generators.qmd import state
 from recochain.generators.qmd.dynamics import approaching, evolve
 from recochain.generators.qmd.mean_field import EQUATIONS_OF_STATE
 from recochain.generators.qmd.nucleus import Nucleus
 from recochain.nuclei import NEUTRON, PROTON, ion_code, mass_and_charge, nucleus_named
-from recochain.parameters import Parameters, parameter
+from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
-from recochain.source import Source, Span
 
 # Steps of 1 fm/c while the nuclei interact, and of 2 fm/c while the fragments form.
 _VIOLENT_PHASE = 60
 _GRID_FM = 0.1
-_CHUNK_EVENTS = 50
 # beta2 and beta4 by (A, Z), from TGlauberMC.
 _DEFORMATIONS = {(238, 92): (0.280, 0.093)}
 _ROWS = {
@@ -41,16 +37,17 @@ _SCHEMAS = {
 }
 
 
-class QmdSource(Parameters, Source):
+class QmdSource(GeneratedSource):
     """Collisions of two nuclei, as free nucleons and pions in the nucleon-nucleon frame.
 
     Each event depends on the seed, the settings and its own index alone.
     """
 
+    label: ClassVar[str] = "QMD"
+    schemas: ClassVar[Schemas] = _SCHEMAS
+    chunk_events: ClassVar[int] = 50
     part_events: ClassVar[int] = 2000
 
-    events: int = parameter(help="number of collisions", ge=0, le=10**10)
-    seed: int = parameter(help="two samples differ only if their seeds or settings do")
     projectile: str = parameter("U238", "such as U238, Au or 124Sn")
     target: str = parameter("U238", "likewise")
     beam_energy: float = parameter(0.5, "kinetic energy per nucleon, GeV", ge=0.2, le=1.25)
@@ -84,50 +81,11 @@ class QmdSource(Parameters, Source):
         reach = sum(n.radius * (1 + 0.5 * n.beta2) for n in self._nuclei) + 3
         return self.b_range or (0.0, 12.0 if self.b == "grid" else round(reach, 1))
 
-    def schema(self, collection: str) -> Schema | None:  # type: ignore[override]
-        return _SCHEMAS.get(collection)
+    @property
+    def _physics(self) -> tuple[object, ...]:
+        return self.beam_energy, self.eos, self.deformed, self.b, self.b_limits
 
-    def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
-        return "the QMD makes only Event and Particle; add the task that makes it"
-
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
-        yield Span(0, "QMD", 0, 0)  # its events are sound, and too dear to make twice
-
-    def n_events(self) -> int:
-        return self.events
-
-    def spans(self, chunk_events: int | None) -> Iterator[Span]:
-        size = chunk_events or _CHUNK_EVENTS
-        for start in range(0, self.events, size):
-            yield Span(0, "QMD", start, min(start + size, self.events))
-
-    def provenance(self) -> dict[str, Any]:
-        return {"inputs": [{"path": "QMD", **dict(self), "b_range": self.b_limits}]}
-
-    def read(self, span: Span, wanted: Schemas) -> Chunk:
-        entries = np.arange(span.start, span.stop)
-        physics = (self._beams, self.beam_energy, self.eos, self.deformed, self.b, self.b_limits)
-        uids = random.keys(entries, "QMD", self.seed, *physics)
-        headers, tables = zip(*map(self._collide, uids.tolist()), strict=True)
-        header = {
-            **fields.HEADER_DEFAULTS,
-            **{"uid": uids, "entry": entries, "number": entries, "beam_energy": self.beam_energy},
-            **dict(zip(("projectile", "target"), self._beams, strict=True)),
-            **{name: np.array([each[name] for each in headers]) for name in headers[0]},
-        }
-        columns = dict(zip(_ROWS, np.concatenate(tables, axis=1), strict=True))
-        charge = columns["charge"]
-        pion, nucleon = np.where(charge == 0, 111, 211 * charge), np.where(charge, PROTON, NEUTRON)
-        pdg = np.where(columns["mass"] < 2 * state.PION_MASS, pion, nucleon)
-        columns |= {"pdg": pdg, "primary": True, "t": self._steps.sum()}
-        offsets = offsets_from([table.shape[1] for table in tables])
-        events = {
-            EVENT: Collection(fields.typed(header, _SCHEMAS[EVENT], len(entries))),
-            "Particle": Collection(fields.typed(columns, _SCHEMAS["Particle"], len(pdg)), offsets),
-        }
-        return Chunk(events).only(wanted)
-
-    def _collide(self, uid: int) -> tuple[dict[str, float], np.ndarray]:
+    def _collide(self, uid: int) -> Collision:
         rng, skyrme = np.random.default_rng(uid), EQUATIONS_OF_STATE[self.eos]
         b, plane = self._draw_b(rng.random()), 2 * math.pi * rng.random()
         projectile, target = self._nuclei
@@ -136,8 +94,12 @@ class QmdSource(Parameters, Source):
         w = approaching(projectile, target, skyrme, rapidity, b, plane, rng)
         n, collisions, drift = evolve(w, baryons, skyrme, self._steps, rng)
         header = {"b": b, "reaction_plane": plane, "collisions": collisions}
-        table = np.stack([w[row : row + n] for row in _ROWS.values()])
-        return header | {"energy_drift": drift / baryons}, table
+        header |= {"beam_energy": self.beam_energy, "energy_drift": drift / baryons}
+        rows = {name: w[row : row + n].copy() for name, row in _ROWS.items()}
+        charge = rows["charge"]
+        pion, nucleon = np.where(charge == 0, 111, 211 * charge), np.where(charge, PROTON, NEUTRON)
+        pdg = np.where(rows["mass"] < 2 * state.PION_MASS, pion, nucleon)
+        return header, rows | {"pdg": pdg, "t": np.full(n, self._steps.sum())}
 
     def _draw_b(self, u: float) -> float:
         low, high = self.b_limits
@@ -151,10 +113,6 @@ class QmdSource(Parameters, Source):
     def _steps(self) -> np.ndarray:
         short = min(self.duration, _VIOLENT_PHASE + self.duration % 2)
         return np.array([1] * short + [2] * ((self.duration - short) // 2), np.float32)
-
-    @cached_property
-    def _beams(self) -> tuple[int, ...]:
-        return tuple(int(ion_code(n.nucleons, n.protons)) for n in self._nuclei)
 
     @cached_property
     def _nuclei(self) -> tuple[Nucleus, ...]:
