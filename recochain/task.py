@@ -38,6 +38,8 @@ class BaseTask(Parameters):
     kind: ClassVar[str]
     # Set in a task that hands on a changed version of an input, under the same name.
     replaces_input: ClassVar[bool] = False
+    # Set in a task that never asks for the run, so that a table in shuffled order stays fast.
+    ignores_runs: ClassVar[bool] = False
     name: str | None = parameter(None, "the task's name in summaries and in its random numbers")
 
     @property

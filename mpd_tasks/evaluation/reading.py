@@ -28,6 +28,8 @@ _TRUTH_FIELDS = ("from_generator", "conversion")
 class Pick(Task):
     """Hands on the named fields, so that no others are read."""
 
+    ignores_runs = True
+
     required: tuple[str, ...]
     optional: tuple[str, ...]
 

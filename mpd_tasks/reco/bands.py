@@ -82,7 +82,7 @@ def _bins(log_p: np.ndarray, weights: np.ndarray) -> list[slice]:
     """Even in log p, and joined until each has enough tracks."""
     ends = np.flatnonzero(np.diff(np.floor(log_p / _BIN_WIDTH), append=np.inf)) + 1
     bins, start = [], 0
-    for end in ends:
+    for end in ends.tolist():
         own = weights[start:end]
         if own.sum() ** 2 >= _FEWEST_IN_BIN * (own @ own):
             bins.append(slice(start, start := end))

@@ -19,6 +19,7 @@ from recochain.task import Task, reads, writes
 # Onnxruntime is fastest while a call's activations stay in the processor's cache.
 _TRACKS_PER_CALL = 4096
 _SAMPLE_TRACKS = 20_000
+_FEWEST_PASSING = 0.05
 
 
 def scores(graph: Graph, columns: Columns) -> np.ndarray:
@@ -31,6 +32,8 @@ def scores(graph: Graph, columns: Columns) -> np.ndarray:
 
 
 class Selector(Task):
+    ignores_runs = True
+
     tracks: str = reads("Track", "p")
     electrons: str = writes("Electron", score="float32", selected="bool")
     check_inputs: bool = parameter(True, "refuse inputs in another unit or scale")
@@ -102,4 +105,9 @@ class Selector(Task):
     def require_plausible(self, tracks: Collection) -> None:
         if self.check_inputs:
             sample = {name: tracks[name][:_SAMPLE_TRACKS] for name in self.graph.inputs}
-            self.judge(self.meaning.cleaned(sample))
+            sample = self.meaning.cleaned(sample)
+            passed = self.meaning.passing(sample)
+            # When hardly any pass, another unit may be the reason.
+            if _FEWEST_PASSING < passed.sum() / max(len(passed), 1) < 1:
+                sample = {name: values[passed] for name, values in sample.items()}
+            self.judge(sample)

@@ -37,19 +37,21 @@ class TrackColumns(BaseModel):
         """With NaN in place of the marks."""
         found = dict(columns)
         for name in self.missing.keys() & found.keys():
-            marked = np.isin(found[name].astype(np.float32), np.float32(self.missing[name]))
+            marked = np.isin(
+                found[name].astype(np.float32), np.array(self.missing[name], np.float32)
+            )
             found[name] = np.where(marked, np.float32(np.nan), found[name])
         return found
 
     def passing(self, cleaned: Columns) -> np.ndarray:
-        """A missing value passes, as does a cut on a column that is not there."""
+        """A missing value fails. A cut on a column that is not read was made upstream."""
         passed = np.ones(len(cleaned[self.momentum]), bool)
         for name in self.cuts.keys() & cleaned.keys():
             low, high = self.cuts[name]
             if low is not None:
-                passed &= ~(cleaned[name] < np.float32(low))
+                passed &= cleaned[name] >= np.float32(low)
             if high is not None:
-                passed &= ~(cleaned[name] > np.float32(high))
+                passed &= cleaned[name] <= np.float32(high)
         return passed
 
     def of_detector(self, detector: str) -> list[str]:

@@ -16,7 +16,7 @@ from recochain.engine.summary import Summary, TaskReport
 from recochain.errors import RecochainError, TaskError, one_line
 from recochain.event import events_of, gather
 from recochain.schema import EVENT, Schema
-from recochain.task import Accumulator, EventTask, Filter, Task
+from recochain.task import Accumulator, BaseTask, EventTask, Filter, Task
 
 
 class Runner:
@@ -30,7 +30,7 @@ class Runner:
     def process(self, chunk: Chunk, where: object, summary: Summary) -> Chunk:
         """Return what is to be written of a chunk, and add to the summary."""
         kept = []
-        for piece in chunk.by_run():
+        for piece in self._pieces(chunk):
             self._start(piece.run, where)
             for step in self.plan.steps:
                 with _addressed(step, where):
@@ -46,7 +46,7 @@ class Runner:
 
     def check(self, sample: Chunk, where: object) -> None:
         """Let each task judge a sample of its inputs."""
-        pieces = list(sample.by_run())
+        pieces = self._pieces(sample)
         for step in self.plan.steps:
             if not pieces:
                 return
@@ -79,6 +79,12 @@ class Runner:
             if isinstance(step.task, Accumulator) and step.label in part.results:
                 with _addressed(step, "merge"):
                     _accumulate(step.task, step.label, total, part.results[step.label])
+
+    def _pieces(self, chunk: Chunk) -> list[Chunk]:
+        tasks = [step.task for step in self.plan.steps]
+        if len(chunk) and all(t.ignores_runs and type(t).init is BaseTask.init for t in tasks):
+            return [chunk]
+        return list(chunk.by_run())
 
     def _start(self, run: int, where: object) -> None:
         if run != self._run:
