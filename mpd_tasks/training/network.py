@@ -23,11 +23,13 @@ from recochain.training.schedule import Schedule, epochs_for
 Activation = Literal["silu", "tanh"]
 # Encoded features lie within -1 and 1, and mostly well within.
 _GAIN = 3.0
+_LARGEST_BATCH = 1024
 _STEPS = 12_000
 _PILOT_SHARE = 0.1
 _LEARNING_RATE = 1e-2
 # The share of the draws that any track may get, which bounds its weight.
 _EVEN_SHARE = 0.2
+_DECAY = 2000
 _POOL = 8
 _ROWS_AT_ONCE = 16_384
 
@@ -96,7 +98,7 @@ def fit_network(
     encoding = Encoding.fit({name: train.columns[name] for name in features}, train.electron)
     device, rows = best_device(), len(train)
     fitted, checked = _Encoded(train, encoding, device), _Encoded(validation, encoding, device)
-    batch_size = int(np.clip(rows // 256, 128, 1024))
+    batch_size = int(np.clip(rows // 256, 128, _LARGEST_BATCH))
     epochs = options.epochs or epochs_for(_STEPS, rows, batch_size, fewest=5, most=100)
 
     def stage(
@@ -115,7 +117,7 @@ def fit_network(
             yield binary_cross_entropy_with_logits(log_odds, fitted.labels[drawn], weights[drawn])
 
         passes = max(round(share * epochs), 1)
-        schedule = Schedule(passes, batch_size, _LEARNING_RATE, min(2000 / rows, 0.3))
+        schedule = Schedule(passes, batch_size, _LEARNING_RATE, min(_DECAY / rows, 0.3))
         # The pilot is repeated when a training resumes, so the clock must not end it.
         limits = options if share > _PILOT_SHARE else options.replace(minutes=None, progress=False)
         return fit(
