@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from recochain.report import Report, new_figure, panel_grid, plain_label
 
@@ -21,6 +22,8 @@ def against_momentum(report: Report, methods: Figures) -> None:
         for panel, key in ((efficiency, "efficiency"), (purity, "purity"), (close_up, "purity")):
             panel.errorbar(p, *([row[k] for row in rows] for k in (key, f"{key}_error")), **style)
             panel.set(xlabel="p", ylabel=key, xscale="log", ylim=(0, 1.02))
+            panel.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
+            panel.tick_params(which="minor", labelbottom=False)
     close_up.set(ylim=(0.95, 1.002))
     figure.legend(*efficiency.get_legend_handles_labels(), loc="outside upper center", ncols=5)
     report.figure(figure, "Efficiency and purity, with the cuts dashed (figures 2, 6, 8 and 9).")
@@ -63,6 +66,8 @@ def roc_and_reliability(report: Report, models: Figures, cuts: Figures) -> None:
     limits = (5e-4, 1 - 5e-4)
     reliability.plot(limits, limits, color="grey", linewidth=0.6)
     reliability.set(xlim=limits, ylim=limits, xscale="logit", yscale="logit")
+    reliability.xaxis.set_major_formatter("{x:g}")
+    reliability.yaxis.set_major_formatter("{x:g}")
     reliability.set(xlabel="score", ylabel="share of electrons")
     report.figure(
         figure,

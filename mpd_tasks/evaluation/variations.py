@@ -56,7 +56,7 @@ VARIATIONS: dict[str, tuple[Change, tuple[str, ...]]] = {
 def varied(tracks: Labelled, meaning: TrackColumns) -> Iterator[tuple[str, Labelled]]:
     """The same tracks under each variation that applies, and then by the event's occupancy."""
     for name, (change, roles) in VARIATIONS.items():
-        if names := [meaning.roles[role] for role in roles if role in meaning.roles]:
+        if names := meaning.of_roles(roles):
             yield name, change(tracks, names, np.random.default_rng(0))
     if (counts := tracks.truth.get("multiplicity")) is not None:
         low, high = np.quantile(

@@ -28,27 +28,30 @@ class Windows(Parameters):
 
     def electron_windows(self, bands: Bands) -> dict[str, tuple[Band, float]]:
         """Each measurement that is cut on, with its band and the half width in sigmas."""
-        wanted = {"dedx": (bands.dedx.get("electron"), self.tpc_sigmas)}
+        sigmas = {"dedx": self.tpc_sigmas}
         if "tof" in self.detectors:
-            wanted["beta_tof"] = bands.beta_tof, self.tof_sigmas
+            sigmas["beta_tof"] = self.tof_sigmas
         if "ecal" in self.detectors:
-            wanted["e_over_p"] = bands.e_over_p, self.ecal_sigmas
+            sigmas["e_over_p"] = self.ecal_sigmas
             if bands.beta_ecal:
-                wanted["beta_ecal"] = bands.beta_ecal, self.ecal_sigmas
-        lacking = [name for name, (band, _) in wanted.items() if band is None]
-        if lacking or (self.pion_sigmas and "pion" not in bands.dedx):
-            what = f"electrons in {lacking[0]}" if lacking else "pions in dedx"
+                sigmas["beta_ecal"] = self.ecal_sigmas
+        return {role: (self.band(bands, role, "electron"), n) for role, n in sigmas.items()}
+
+    def band(self, bands: Bands, role: str, species: str) -> Band:
+        if species not in getattr(bands, role):
             raise InputError(
-                f"the {self.detectors} cuts need the band of {what}; give that column (--map "
-                "Track.FIELD=COLUMN names it) for enough tracks, or use fewer detectors"
+                f"the {self.detectors} cuts need the band of {species}s in {role}; give that "
+                f"column (--map Track.{role}=COLUMN names it), more tracks or fewer detectors"
             )
-        return {name: (band, sigmas) for name, (band, sigmas) in wanted.items() if band}
+        return getattr(bands, role)[species]
 
 
 def cuts_graph(windows: Windows, bands: Bands, meaning: TrackColumns) -> onnx.ModelProto:
     """The score is 1 for a track that passes, and otherwise 0."""
     accepted = windows.electron_windows(bands)
-    vetoed = [(bands.dedx["pion"], windows.pion_sigmas)] if windows.pion_sigmas else []
+    vetoed = (
+        [(windows.band(bands, "dedx", "pion"), windows.pion_sigmas)] if windows.pion_sigmas else []
+    )
     knots = np.concatenate([band.p for band, _ in (*accepted.values(), *vetoed)])
     log_p = np.log(np.geomspace(knots.min(), 2 * knots.max(), _TABLE_ROWS))
 
@@ -58,10 +61,9 @@ def cuts_graph(windows: Windows, bands: Bands, meaning: TrackColumns) -> onnx.Mo
         row = position.op("Clip", 0, _TABLE_ROWS - 1).astype(np.int64)
 
         def inside(role: str, band: Band, sigmas: float) -> Value:
-            centre, width = band.at(log_p, logarithmic=role == "dedx")
-            ends = centre + sigmas * width * np.array([[-1], [1]])
+            centre, width = band.at(log_p)
             low, high = (
-                p.graph.op("Gather", e, row) for e in (np.exp(ends) if role == "dedx" else ends)
+                p.graph.op("Gather", np.exp(centre + n * width), row) for n in (-sigmas, sigmas)
             )
             values = columns[meaning.roles[role]]
             return (values >= low) & (values <= high)

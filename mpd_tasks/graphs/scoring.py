@@ -19,8 +19,9 @@ def scoring_graph(inputs: Sequence[str], meaning: TrackColumns, score: Formula) 
     for name in inputs:
         for mark in meaning.missing.get(name, ()):
             columns[name] = columns[name].op("Equal", mark).where(np.nan, columns[name])
-    infinite = graph.stack(list(columns.values())).op("IsInf").astype(np.float32).sum(0)
-    usable = (columns[meaning.momentum] > 0) & (infinite < 1)
+    infinite = graph.stack(list(columns.values())).op("IsInf").astype(np.float32)
+    # A product, since onnxruntime sums along the first axis several times more slowly.
+    usable = (columns[meaning.momentum] > 0) & (np.ones(len(inputs)) @ infinite < 1)
     return graph.finish({"score": usable.where(score(columns), np.nan)})
 
 

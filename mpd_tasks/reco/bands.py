@@ -13,10 +13,10 @@ _QUARTILES_PER_SIGMA = 1.349
 
 
 class Band(Description):
-    """Values between the momenta are interpolated in log p, and beyond them are held."""
+    """`width` is that of the logarithm. Values are interpolated in log p, and held beyond it."""
 
     p: list[PositiveFloat]
-    centre: list[float]
+    centre: list[PositiveFloat]
     width: list[PositiveFloat]
 
     @model_validator(mode="after")
@@ -27,22 +27,18 @@ class Band(Description):
             raise ValueError("p must rise")
         return self
 
-    def at(self, log_p: np.ndarray, logarithmic: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The centre, or its logarithm, and the width."""
-        knots, centre = np.log(self.p), np.log(self.centre) if logarithmic else self.centre
-        return np.interp(log_p, knots, centre), np.interp(log_p, knots, self.width)
+    def at(self, log_p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The logarithm of the centre, and the width."""
+        knots = np.log(self.p)
+        return np.interp(log_p, knots, np.log(self.centre)), np.interp(log_p, knots, self.width)
 
     @classmethod
-    def fit(
-        cls, p: np.ndarray, values: np.ndarray, weights: np.ndarray, logarithmic: bool
-    ) -> Self | None:
+    def fit(cls, p: np.ndarray, values: np.ndarray, weights: np.ndarray) -> Self | None:
         """From the median and the quartiles, so that tails and mismatches count little."""
         measured = np.flatnonzero(values > 0)
-        rows = measured[np.argsort(p[measured], kind="stable")]
-        log_p, weights = np.log(p[rows], dtype=float), weights[rows]
-        values = np.log(values[rows]) if logarithmic else values[rows]
-        bins = _bins(log_p, weights)
-        if not bins:
+        rows = measured[np.argsort(p[measured])]
+        log_p, values, weights = np.log(p[rows], dtype=float), np.log(values[rows]), weights[rows]
+        if not (bins := _bins(log_p, weights)):
             return None
 
         def quantiles(of: np.ndarray, shares: list[float]) -> np.ndarray:
@@ -54,28 +50,17 @@ class Band(Description):
         (knots,), (centre,) = quantiles(log_p, [0.5]), quantiles(values, [0.5])
         lower, upper = quantiles(values - np.interp(log_p, knots, centre), [0.25, 0.75])
         width = np.maximum((upper - lower) / _QUARTILES_PER_SIGMA, 1e-4)
-        table = {
-            "p": np.exp(knots),
-            "centre": np.exp(centre) if logarithmic else centre,
-            "width": width,
-        }
-        return cls(**{name: [float(f"{v:.4g}") for v in column] for name, column in table.items()})
+        table = {"p": np.exp(knots), "centre": np.exp(centre), "width": width}
+        return cls(**{name: [float(f"{v:.5g}") for v in column] for name, column in table.items()})
 
 
 class Bands(Description):
-    """`dedx` has a band for each species, with the width of the logarithm. The others are the
-    electrons'."""
+    """For each measurement, the band of each species."""
 
     dedx: dict[str, Band] = Field(default_factory=dict)
-    beta_tof: Band | None = None
-    beta_ecal: Band | None = None
-    e_over_p: Band | None = None
-
-    @model_validator(mode="after")
-    def _dedx_is_positive(self) -> Self:
-        if any(min(band.centre) <= 0 for band in self.dedx.values()):
-            raise ValueError("the centres of dedx must be positive")
-        return self
+    beta_tof: dict[str, Band] = Field(default_factory=dict)
+    beta_ecal: dict[str, Band] = Field(default_factory=dict)
+    e_over_p: dict[str, Band] = Field(default_factory=dict)
 
 
 def _bins(log_p: np.ndarray, weights: np.ndarray) -> list[slice]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from mpd_tasks.graphs.cuts import Windows, cuts_graph
 from mpd_tasks.reco.bands import Bands
-from mpd_tasks.reco.dedx_scale import DedxScale
 from mpd_tasks.reco.electron_pid import ElectronPID
+from mpd_tasks.reco.scales import Scales
 from mpd_tasks.reco.selector import Selector
 from mpd_tasks.reco.track_columns import Columns, TrackColumns, roles_among
 from mpd_tasks.reco.working_points import WorkingPoint
@@ -63,11 +63,11 @@ class CutBasedPID(Windows, Selector):
         _require_near(meaning.momentum, p, electrons.p)
         for role, (band, _) in self.electron_windows(bands).items():
             _require_near(meaning.roles[role], sample[meaning.roles[role]], band.centre)
-        self._dedx_scale.check(meaning.roles["dedx"], p, sample[meaning.roles["dedx"]])
+        self._scales.check(sample)
 
     @cached_property
-    def _dedx_scale(self) -> DedxScale:
-        return DedxScale(self.described[0].dedx)
+    def _scales(self) -> Scales:
+        return Scales(self.described[0], self.meaning)
 
 
 def _require_near(name: str, values: np.ndarray, expected: list[float]) -> None:

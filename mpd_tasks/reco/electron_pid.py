@@ -6,11 +6,12 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mpd_tasks.reco.dedx_scale import DedxScale
+from mpd_tasks.reco.scales import Scales
 from mpd_tasks.reco.selector import Selector, scores
 from mpd_tasks.reco.tables import Tables
 from mpd_tasks.reco.track_columns import Columns, TrackColumns
 from mpd_tasks.reco.working_points import DEFAULT_PURITY, WorkingPoint, electron_fractions
+from mpd_tasks.track_fields import ECAL_FIELDS
 from recochain.errors import ConfigurationError
 from recochain.models.card import FEWEST_TO_JUDGE, refusal
 from recochain.models.estimator import Estimator
@@ -20,11 +21,7 @@ from recochain.schema import Schema, Schemas
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 _SURE_SCORE = 0.9
-# For each measurement: its detector, how far the electrons' median may move, and the remedy.
-_PEAKS = {
-    "e_over_p": ("ECal", 0.15, "correct the energy scale (MiniDst.ecal_scale)"),
-    "beta_tof": ("TOF", 0.015, "correct the time of flight"),
-}
+_E_OVER_P_TOLERANCE = 0.15
 
 
 class ElectronPID(Estimator, Selector):
@@ -96,32 +93,31 @@ class ElectronPID(Estimator, Selector):
         return self.outputs()
 
     def judge(self, sample: Columns) -> None:
-        card, roles = self.loaded.card, self.meaning.roles
+        card = self.loaded.card
         for name, trained in card.inputs.items():
             trained.check(name, sample[name])
-        if self.tables.bands.dedx:
-            dedx = roles["dedx"]
-            self._dedx_scale.check(dedx, sample[self.meaning.momentum], sample[dedx])
-        for role in filter(card.details["scales"].__contains__, _PEAKS):
-            self._check_peak(role, sample)
+        self._scales.check(sample)
+        if trained_peak := card.details["scales"].get("e_over_p"):
+            self._check_energy_scale(sample, trained_peak)
 
     @cached_property
-    def _dedx_scale(self) -> DedxScale:
-        return DedxScale(self.tables.bands.dedx)
+    def _scales(self) -> Scales:
+        return Scales(self.tables.bands, self.meaning)
 
-    def _check_peak(self, role: str, sample: Columns) -> None:
-        """Electrons that are found without a detector must look in it as they did in training."""
-        (detector, tolerance, remedy), name = _PEAKS[role], self.meaning.roles[role]
-        values, trained = sample[name], self.loaded.card.details["scales"][role]
+    def _check_energy_scale(self, sample: Columns, trained_peak: float) -> None:
+        """Electrons that are found without the ECal must show the same E/p as in training."""
+        name = self.meaning.roles["e_over_p"]
+        values, fraction = sample[name], self.loaded.card.training["electron_fraction"]
         if len(values) < FEWEST_TO_JUDGE:
             return
-        blind = dict.fromkeys(self.meaning.of_detector(detector), np.full(len(values), np.nan))
+        blind = dict.fromkeys(self.meaning.of_roles(ECAL_FIELDS), np.full(len(values), np.nan))
         peak = values[(scores(self.graph, {**sample, **blind}) > _SURE_SCORE) & (values > 0)]
         # Among hadrons alone, the few that score high are mistakes, and say nothing.
-        if len(peak) < max(FEWEST_TO_JUDGE, 0.01 * len(values)):
+        if len(peak) < max(FEWEST_TO_JUDGE, (1 - _SURE_SCORE) * fraction * len(values)):
             return
-        if abs(np.median(peak) / trained - 1) > tolerance:
+        if abs(np.median(peak) / trained_peak - 1) > _E_OVER_P_TOLERANCE:
             raise refusal(
-                f"electrons have {name} = {np.median(peak):.4g}, against {trained:.4g} in training",
-                f"{remedy}, or train on this production",
+                f"electrons have {name} = {np.median(peak):.3g}, against {trained_peak:.3g} in "
+                "training",
+                "correct the energy scale (MiniDst.ecal_scale), or train on this production",
             )

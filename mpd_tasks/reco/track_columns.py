@@ -16,7 +16,6 @@ _ROLES = {
     "beta_ecal": (r"(?=.*(ecal|emc)).*beta.*",),
     "e_over_p": (r".*eoverp.*", r"(ecal|emc|emcal)?(eop|ep|ebyp)"),
 }
-DETECTORS = {"TPC": ("dedx",), "TOF": ("beta_tof",), "ECal": ("beta_ecal", "e_over_p")}
 
 
 class TrackColumns(BaseModel):
@@ -54,8 +53,8 @@ class TrackColumns(BaseModel):
                 passed &= cleaned[name] <= np.float32(high)
         return passed
 
-    def of_detector(self, detector: str) -> list[str]:
-        return [self.roles[role] for role in DETECTORS[detector] if role in self.roles]
+    def of_roles(self, roles: Iterable[str]) -> list[str]:
+        return [self.roles[role] for role in roles if role in self.roles]
 
     def stated_cuts(self) -> str:
         ranges = [

@@ -13,16 +13,16 @@ _HADRONS = {"muon": 13, "pion": 211, "kaon": 321, "proton": 2212, "deuteron": 10
 def fit_bands(tracks: Labelled, meaning: TrackColumns) -> Bands:
     """Where the label tells only electron or not, the bulk of the hadrons is taken for pions."""
 
-    def band(role: str, rows: np.ndarray) -> Band | None:
-        values = tracks.columns[meaning.roles[role]][rows]
-        return Band.fit(tracks.p[rows], values, tracks.weights[rows], logarithmic=role == "dedx")
-
-    hadrons = {"pion": ~tracks.electron}
+    species = {"pion": ~tracks.electron}
     if "species" in tracks.truth:
-        hadrons = {name: tracks.truth["species"] == code for name, code in _HADRONS.items()}
-    species = {"electron": tracks.electron, **hadrons} if "dedx" in meaning.roles else {}
-    dedx = {name: found for name, rows in species.items() if (found := band("dedx", rows))}
-    return Bands(dedx=dedx, **{r: band(r, tracks.electron) for r in meaning.roles if r != "dedx"})
+        species = {name: tracks.truth["species"] == code for name, code in _HADRONS.items()}
+    found: dict[str, dict[str, Band]] = {role: {} for role in meaning.roles}
+    for name, rows in {"electron": tracks.electron, **species}.items():
+        own = tracks.take(rows)
+        for role, column in meaning.roles.items():
+            if band := Band.fit(own.p, own.columns[column], own.weights):
+                found[role][name] = band
+    return Bands(**found)
 
 
 def electron_medians(tracks: Labelled, meaning: TrackColumns) -> dict[str, float]:

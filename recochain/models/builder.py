@@ -80,9 +80,6 @@ class Value:
     def astype(self, dtype: Any) -> "Value":
         return self.op("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
-    def sum(self, axis: int) -> "Value":
-        return self.op("ReduceSum", self.graph.integers(axis), keepdims=0)
-
     def where(self, then: Any, otherwise: Any) -> "Value":
         return self.op("Where", then, otherwise)
 
