@@ -21,12 +21,7 @@ EDGES = (0.15, 0.3, 0.6, 0.9, 1.2, 1.6, 5.0)
 
 def draw(tracks, bands):
     """The paper's figure 1: dE/dx as the outer detectors' cuts are added."""
-    centre, width = (
-        CutBasedPID(bands=bands)
-        .described[0]
-        .dedx["electron"]
-        .at(np.log(tracks["p"]), logarithmic=True)
-    )
+    centre, width = CutBasedPID(bands=bands).described[0].dedx["electron"].at(np.log(tracks["p"]))
     sigmas = (np.log(tracks["dedx"]) - centre) / width
     bins = np.geomspace(0.15, 3, 80), np.linspace(-10, 10, 80)
     figure, panels = new_figure(3, sharey=True)

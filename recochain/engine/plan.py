@@ -88,6 +88,7 @@ def make_plan(
         inputs[EVENT] = replace(header, fields={**header.fields, **asked.fields})
         steps.append(_connected(task.label, task, inputs))
         produced.update(steps[-1].outputs)
+        header = produced.get(EVENT, header)
     kept = [*keep, *(produced if keep_produced else ())]
     for name in kept:
         if name not in produced and source.schema(name) is None:
