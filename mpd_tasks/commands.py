@@ -37,7 +37,7 @@ def train_eid(
     intervals: Annotated[
         str | None, Option(metavar="P0,P1", help="Momentum edges; by default the paper's.")
     ] = None,
-    layers: Annotated[str | None, Option(metavar="64,32", help="A network's widths.")] = None,
+    layers: Annotated[str | None, Option(metavar="32,32,16", help="A network's widths.")] = None,
     test_share: Annotated[float, Option(help="Of the events, kept for the test.")] = 0.5,
     epochs: options.Epochs = None,
     minutes: options.Minutes = None,

@@ -13,14 +13,15 @@ from recochain.models.model import Graph
 _WIDE = 3
 # The electrons' quartiles, times this, span the linear part.
 _LINEAR_RANGE = 2.0
+BLOCKS = 3
 _MOST_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class Encoding:
     """The scale is the electrons' own, so a feature is finely resolved where they are, and is
-    bounded far from them. The output has a row for each of `names`, and then for each a row that
-    is 1 where it is missing."""
+    bounded far from them. The output has three `BLOCKS`, each with a row for each of `names`: the
+    value; its square, from which a network makes a band with ease; and 1 where it is missing."""
 
     logarithmic: Sequence[str]
     linear: Sequence[str]
@@ -55,7 +56,8 @@ class Encoding:
             blocks.append(graph.stack([columns[name] for name in self.linear]))
         values = ((graph.op("Concat", *blocks, axis=0) - self.centre) * self.scale).op("Softsign")
         missing = values.op("IsNaN")
-        return graph.op("Concat", missing.where(0, values), missing.astype(np.float32), axis=0)
+        values = missing.where(0, values)
+        return graph.op("Concat", values, values * values, missing.astype(np.float32), axis=0)
 
     def apply(self, columns: Columns) -> np.ndarray:
         """A row for each track. It runs the graph, so training sees what the model will."""
@@ -63,7 +65,7 @@ class Encoding:
         encoded = graph.finish({"/encoded": self(graph.inputs).op("Transpose").reshape(-1)})
         inputs = {name: columns[name] for name in self.names}
         flat = Graph(encoded.SerializeToString()).run(inputs)["/encoded"]
-        return flat.reshape(-1, 2 * len(self.names))
+        return flat.reshape(-1, BLOCKS * len(self.names))
 
 
 def _is_wide(values: np.ndarray) -> bool:

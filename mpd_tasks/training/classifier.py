@@ -13,6 +13,8 @@ from mpd_tasks.reco.track_columns import Columns
 # A feature that is missing less often than this is hidden in copies of some tracks.
 _RARELY_MISSING = 0.01
 _COPIED_SHARE = 0.05
+# Copies are much harder than real tracks, and at full weight would take over the fit.
+_COPY_WEIGHT = 0.1
 _TRACKS_IN_BIN = 500
 _MOST_BINS = 40
 
@@ -55,7 +57,7 @@ def _with_hidden_copies(
     changed = {
         n: np.where(rows, np.nan, copies.columns[n]) for n, rows in zip(names, hidden, strict=True)
     }
-    return Labelled.concatenate([tracks, copies.with_columns(changed)])
+    return Labelled.concatenate([tracks, copies.with_columns(changed).reweighted(_COPY_WEIGHT)])
 
 
 def _electron_weights(tracks: Labelled) -> tuple[np.ndarray, np.ndarray]:

@@ -23,7 +23,7 @@ from recochain.models.model import Graph
 from recochain.models.saving import require_same
 from recochain.training.checkpoint import Checkpoint
 
-_SMOOTH_LAYERS = (64, 32)
+_SMOOTH_LAYERS = (32, 32, 16)
 _PAPER_LAYERS = (32,)
 _ROWS_CHECKED = 20_000
 

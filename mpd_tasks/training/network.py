@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, silu
 
 from mpd_tasks.evaluation.importance import ranking
 from mpd_tasks.evaluation.labelled import Labelled
-from mpd_tasks.graphs.encoding import Encoding
+from mpd_tasks.graphs.encoding import BLOCKS, Encoding
 from mpd_tasks.reco.track_columns import Columns
 from mpd_tasks.training.classifier import Classifier
 from recochain.models.builder import Value
@@ -22,27 +22,31 @@ from recochain.training.schedule import Schedule, epochs_for
 
 Activation = Literal["silu", "tanh"]
 # Encoded features lie within -1 and 1, and mostly well within.
-_GAIN = 3.0
+_GAINS = (1.5, 3.0, 1.5)
 _LARGEST_BATCH = 1024
 _STEPS = 12_000
 _PILOT_SHARE = 0.1
-_LEARNING_RATE = 1e-2
+# For a width of 32. Wider networks take smaller steps.
+_LEARNING_RATE = 3e-2
 # The share of the draws that any track may get, which bounds its weight.
-_EVEN_SHARE = 0.2
-_DECAY = 2000
+_EVEN_SHARE = 0.5
+_DECAY = 15_000
 _POOL = 8
 _ROWS_AT_ONCE = 16_384
 
 
 class Network(nn.Module):
+    gains: Tensor
+
     def __init__(self, widths: Sequence[int], activation: Activation) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([*widths, 1]))
         self.activation = activation
+        self.register_buffer("gains", torch.tensor(_GAINS).repeat_interleave(widths[0] // BLOCKS))
 
     def forward(self, encoded: Tensor) -> Tensor:
         first, *others = self.layers
-        values = first(_GAIN * encoded)
+        values = first(self.gains * encoded)
         for layer in others:
             values = layer(silu(values) if self.activation == "silu" else values.tanh())
         return values[:, 0]
@@ -53,7 +57,7 @@ class Network(nn.Module):
 
     def weights(self) -> list[tuple[np.ndarray, np.ndarray]]:
         flat = [values.detach().cpu().numpy() for values in self.parameters()]
-        return list(zip([_GAIN * flat[0], *flat[2::2]], flat[1::2], strict=True))
+        return list(zip([self.gains.cpu().numpy() * flat[0], *flat[2::2]], flat[1::2], strict=True))
 
     def in_graph(self, values: Value) -> Value:
         for index, (matrix, bias) in enumerate(self.weights()):
@@ -99,6 +103,7 @@ def fit_network(
     device, rows = best_device(), len(train)
     fitted, checked = _Encoded(train, encoding, device), _Encoded(validation, encoding, device)
     batch_size = int(np.clip(rows // 256, 128, _LARGEST_BATCH))
+    rate = _LEARNING_RATE * min(32 / max(widths), 1) ** 0.75
     epochs = options.epochs or epochs_for(_STEPS, rows, batch_size, fewest=5, most=100)
 
     def stage(
@@ -117,7 +122,7 @@ def fit_network(
             yield binary_cross_entropy_with_logits(log_odds, fitted.labels[drawn], weights[drawn])
 
         passes = max(round(share * epochs), 1)
-        schedule = Schedule(passes, batch_size, _LEARNING_RATE, min(_DECAY / rows, 0.3))
+        schedule = Schedule(passes, batch_size, rate, min(_DECAY / rows, 0.1))
         # The pilot is repeated when a training resumes, so the clock must not end it.
         limits = options if share > _PILOT_SHARE else options.replace(minutes=None, progress=False)
         return fit(
@@ -125,7 +130,7 @@ def fit_network(
         )
 
     with seeded(options.seed, options.workers):
-        network = Network([2 * len(features), *widths], activation).to(device)
+        network = Network([BLOCKS * len(features), *widths], activation).to(device)
         stage(fitted.chances(None), _PILOT_SHARE, None)
         facts = stage(fitted.chances(network), 1 - _PILOT_SHARE, checkpoint)
     network.cpu()
@@ -136,8 +141,8 @@ def fit_network(
     def trained(columns: Columns) -> np.ndarray:
         return network.log_odds(torch.from_numpy(encoding.apply(columns))).numpy()
 
-    # The paper's ranking: the squared weights from an input, here from its value and its flag.
-    squares = (network.weights()[0][0] ** 2).sum(0).reshape(2, -1).sum(0)
+    # The paper's ranking: the squared weights from an input, here summed over its encodings.
+    squares = (network.weights()[0][0] ** 2).sum(0).reshape(BLOCKS, -1).sum(0)
     return Classifier(
         in_graph, trained, ranking(encoding.names, squares), {"layers": list(widths), **facts}
     )
