@@ -1,14 +1,13 @@
-"""Trains an electron classifier and applies it. Writes e.onnx and eid.root."""
+"""Simulates a few Bi+Bi events and identifies their electrons. Writes sim.root and eid.root."""
 
 from pathlib import Path
 
-from mpd_tasks import ElectronPID, train_eid
+from mpd_tasks import ElectronPID, simulate_mpd
 from recochain import Chain
 
-TRACKS = Path(__file__).parent / "data" / "sample_1.MiniDst.root"
+COLLISIONS = Path(__file__).parent / "data" / "bibi_urqmd.root"
 
-card = train_eid(TRACKS, "e.onnx")
-print(f"AUC on the test tracks: {card.metrics['test']['auc']:.4f}")
+simulate_mpd("sim.root", inputs=COLLISIONS, seed=1)
 
-chain = Chain([ElectronPID(model="e.onnx")], keep=["Track", "Electron"])
-print(chain.run(TRACKS, "eid.root"))
+chain = Chain([ElectronPID(model="mpd-bibi-9.2", purity=0.99)], keep=["Track", "Electron"])
+print(chain.run("sim.root", "eid.root"))

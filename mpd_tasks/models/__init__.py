@@ -1,0 +1,1 @@
+"""Bundled models, trained on the fast simulation."""
