@@ -1,6 +1,7 @@
 """A table of fields for a range of events: flat numpy columns plus offsets."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +32,16 @@ class Collection:
         self.offsets = _read_only(np.ascontiguousarray(offsets, np.int64))
 
     @classmethod
+    def borrowing(cls, columns: dict[str, Any], offsets: np.ndarray | None = None) -> Self:
+        """Takes the arrays as they are, and so without the cost of making them read-only."""
+        self = cls.__new__(cls)
+        self.columns, self.per_event = columns, offsets is None
+        if offsets is None:
+            offsets = np.arange(len(next(iter(columns.values()))) + 1)
+        self.offsets = offsets
+        return self
+
+    @classmethod
     def empty(cls, schema: Schema) -> Self:
         columns = {name: np.empty(0, kind) for name, kind in schema.fields.items()}
         return cls(columns, None if schema.per_event else [0])
@@ -51,12 +62,12 @@ class Collection:
         import awkward as ak
 
         if array[array.fields[0]].ndim == 1 or _has_fixed_shape(array[array.fields[0]]):
-            return cls({name: _to_numpy(array[name]) for name in array.fields})
+            return cls({name: to_numpy(array[name]) for name in array.fields})
         counts = ak.to_numpy(ak.num(array[array.fields[0]]))
         for name in array.fields[1:]:
             if array[name].ndim == 1 or not np.array_equal(ak.num(array[name]), counts):
                 raise ValueError(f"'{name}' and '{array.fields[0]}' differ in rows per event")
-        columns = {name: _to_numpy(ak.flatten(array[name])) for name in array.fields}
+        columns = {name: to_numpy(ak.flatten(array[name])) for name in array.fields}
         return cls(columns, offsets_from(counts))
 
     def to_awkward(self) -> Any:
@@ -93,12 +104,12 @@ class Collection:
     @property
     def counts(self) -> np.ndarray:
         """The number of rows in each event."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def event_index(self) -> np.ndarray:
         """For each row, the event that it belongs to."""
-        return np.repeat(np.arange(self.n_events), self.counts)
+        return np.arange(self.n_events).repeat(self.counts)
 
     def column(self, field: str, dtype: Any) -> np.ndarray:
         """A field as the one array type that a kernel is compiled for."""
@@ -141,7 +152,7 @@ class Collection:
 
 def _read_only(values: Any) -> np.ndarray:
     view = np.asarray(values).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -149,7 +160,23 @@ def _has_fixed_shape(array: Any) -> bool:
     return getattr(array.type.content, "size", None) is not None
 
 
-def _to_numpy(array: Any) -> np.ndarray:
-    """Awkward's missing values become NaN, so that they cannot pass for numbers."""
-    values = array.to_numpy()
-    return values.astype(float).filled(np.nan) if np.ma.is_masked(values) else np.asarray(values)
+def to_numpy(array: Any) -> np.ndarray:
+    """Masked and missing values become NaN, so that they cannot pass for numbers."""
+    values = np.asanyarray(array.to_numpy() if kind_of(type(array)) == "awkward" else array)
+    if type(values) is not np.ndarray and np.ma.is_masked(values):
+        return np.ma.filled(values.astype(float), np.nan)
+    return np.asarray(values)
+
+
+def _kind_of(container: type) -> str:
+    if issubclass(container, Collection):
+        return "collection"
+    if hasattr(container, "layout"):
+        return "awkward"
+    if hasattr(container, "iloc") and hasattr(container, "columns"):
+        return "pandas"
+    return "mapping" if hasattr(container, "keys") else "other"
+
+
+# By type, as asking an awkward array or a PyROOT object for an attribute that it lacks is slow.
+kind_of: Callable[[type], str] = cache(_kind_of)
