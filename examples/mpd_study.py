@@ -2,8 +2,8 @@
 
     python examples/mpd_study.py FOLDER
 
-UrQMD takes about two and a half hours of one core, and the rest about 40 minutes. It needs the train
-and urqmd extras, and goes on after an interruption.
+UrQMD takes about two and a half hours of one core, and the rest about 40 minutes. It needs the
+train and urqmd extras, and goes on after an interruption.
 """
 
 import contextlib

@@ -21,11 +21,12 @@ def measure_curves(score: np.ndarray, tracks: Labelled, edges: Sequence[float]) 
 
 def _curve(score: np.ndarray, tracks: Labelled) -> Curve:
     hadron = ~tracks.electron
-    fraction = np.average(tracks.electron, weights=tracks.weights) if len(tracks) else 0.0
+    fraction = tracks.electron_fraction
     if tracks.electron.sum() < _FEWEST_ELECTRONS or not hadron.any():
         return Curve(electron_fraction=fraction)
     ranked = Ranked(score, tracks)
     points = np.unique(ranked.index_at(_EFFICIENCIES))
+    points = points[np.isfinite(ranked.thresholds[points])]
     passed, total = ranked.hadrons[points], ranked.hadrons[-1]
     variance = ranked.cumulative(hadron * tracks.weights**2)[points]
     # The weight that one more hadron would have had: that of those just below the threshold.

@@ -56,6 +56,10 @@ class Labelled:
     def weights(self) -> np.ndarray:
         return self.truth["weight"]
 
+    @property
+    def electron_fraction(self) -> float:
+        return float(np.average(self.electron, weights=self.weights)) if len(self) else 0.0
+
     @cached_property
     def event_index(self) -> np.ndarray:
         """Tracks with different numbers are statistically independent."""

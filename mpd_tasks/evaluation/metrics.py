@@ -1,6 +1,6 @@
 """The figures of one way to select electrons."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -50,38 +50,37 @@ def selection_figures(selected: np.ndarray, binned: Binned) -> dict[str, Any]:
     return found
 
 
-def model_figures(pid: ElectronPID, binned: Binned) -> dict[str, Any]:
-    tracks, card = binned.tracks, pid.loaded.card
-    results = pid.identify(tracks.columns)
-    score, ranked = results["score"], Ranked(results["score"], tracks)
+def model_figures(
+    pid: ElectronPID, results: Mapping[str, np.ndarray], binned: Binned
+) -> dict[str, Any]:
+    tracks, card, score = binned.tracks, pid.loaded.card, results["score"]
+    ranked = Ranked(score, tracks)
     found: dict[str, Any] = {"kind": card.kind, "hash": pid.loaded.hash, "auc": ranked.auc()}
-    found |= selection_figures(results["selected"], binned)
-    if not pid.tables.curves:
+    found |= selection_figures(results["selected"], binned) | {"unscored": np.isnan(score).sum()}
+    if not (pid.tables.curves or pid.is_imported):
         return found
     for row, (_, rows, part) in zip(found["intervals"], binned.intervals, strict=True):
         if part.electron.any() and not part.electron.all():
             own = Ranked(score[rows], part)
             row["auc"] = own.auc()
             row["efficiency_at_99_on_these_tracks"] = own.efficiency_at(DEFAULT_PURITY)
-            row["permutation_importance"] = permutation_importance(pid.graph, part)
-    histograms = score_histograms(score, tracks)
+            if not pid.is_imported:
+                row["permutation_importance"] = permutation_importance(pid.graph, part)
+    found["working_point"] = pid.request
+    found["roc"] = {
+        "efficiency": _ROC_EFFICIENCIES,
+        "hadron_efficiency": ranked.hadron_efficiency_at(_ROC_EFFICIENCIES),
+    }
+    if pid.is_imported:
+        return found
+    training, test = pid.tables.training_scores, score_histograms(score, tracks)
+    parts = card.details["classifiers"]
     return found | {
-        "working_point": pid.working_point.request,
         "thresholds": pid.working_point.thresholds,
-        "roc": {
-            "efficiency": _ROC_EFFICIENCIES,
-            "hadron_efficiency": ranked.hadron_efficiency_at(_ROC_EFFICIENCIES),
-        },
-        "scores": {
-            "log_odds": SCORE_EDGES,
-            "training": pid.tables.training_scores,
-            "test": histograms,
-        },
-        "ks_p_values": kolmogorov_smirnov(pid.tables.training_scores, histograms),
+        "scores": {"log_odds": SCORE_EDGES, "training": training, "test": test},
+        "ks_p_values": kolmogorov_smirnov(training, test),
         "reliability": _reliability(score, tracks),
-        "rankings": [
-            {key: part[key] for key in ("p", "ranking")} for part in card.details["classifiers"]
-        ],
+        "rankings": [{key: part[key] for key in ("p", "ranking")} for part in parts],
     }
 
 

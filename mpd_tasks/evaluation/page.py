@@ -40,6 +40,11 @@ def fill(report: Report, metrics: Figures) -> None:
         f"Left out: {'; '.join(left_out) or 'none'}."
     )
     _overview(report, methods)
+    if any("scores" not in figures for figures in scored.values()):
+        report.text(
+            "An imported model has no validation curves. For a purity or an efficiency, each half "
+            "of these events sets its thresholds for the other half."
+        )
     if not metrics["cuts"]:
         report.text("There are no cuts to compare with, as the first model has no dE/dx bands.")
     report.heading("Against momentum")
@@ -47,10 +52,11 @@ def fill(report: Report, metrics: Figures) -> None:
     _by_interval(report, methods)
     if scored:
         report.heading("Scores")
-        plots.score_distributions(report, scored)
         plots.roc_and_reliability(report, scored, metrics["cuts"])
+    if trained := {name: figures for name, figures in scored.items() if "scores" in figures}:
+        plots.score_distributions(report, trained)
         report.heading("Rankings of the inputs")
-        plots.rankings(report, scored)
+        plots.rankings(report, trained)
     if metrics.get("variations"):
         report.heading("Stability")
         _stability(report, methods, metrics["variations"])

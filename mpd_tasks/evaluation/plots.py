@@ -56,7 +56,8 @@ def roc_and_reliability(report: Report, models: Figures, cuts: Figures) -> None:
     for name, figures in models.items():
         roc.plot(*figures["roc"].values(), label=plain_label(name))
         columns = (
-            [row[key] for row in figures["reliability"]] for key in ("score", "electrons", "error")
+            [row[key] for row in figures.get("reliability", ())]
+            for key in ("score", "electrons", "error")
         )
         reliability.errorbar(*columns, marker="o", markersize=3, linewidth=1)
     for name, figures in cuts.items():

@@ -36,7 +36,7 @@ class CutBasedPID(Windows, Selector):
     def described(self) -> tuple[Bands, TrackColumns]:
         if self.bands and names_a_model(self.bands):
             trained = ElectronPID(model=self.bands)
-            return trained.tables.bands, trained.meaning.model_copy(update={"cuts": {}})
+            return trained.tables.bands, trained.meaning.changed(cuts={})
         bands = load_description(Bands, self.bands or bundled("mpd_bands.toml"))
         return bands, TrackColumns(roles=roles_among(PAPER_INPUTS))
 
@@ -46,9 +46,7 @@ class CutBasedPID(Windows, Selector):
 
     @cached_property
     def meaning(self) -> TrackColumns:
-        meaning = self.described[1]
-        used = {role: name for role, name in meaning.roles.items() if name in self.graph.inputs}
-        return meaning.model_copy(update={"roles": used})
+        return self.described[1].within(self.graph.inputs)
 
     @cached_property
     def working_point(self) -> WorkingPoint:
@@ -57,12 +55,14 @@ class CutBasedPID(Windows, Selector):
     def conditions(self) -> dict[str, Any]:
         return {"bands": self.graph.hash}
 
-    def judge(self, sample: Columns) -> None:
+    def check_ranges(self, sample: Columns) -> None:
         bands, meaning = self.described[0], self.meaning
         p, electrons = sample[meaning.momentum], bands.dedx["electron"]
         _require_near(meaning.momentum, p, electrons.p)
         for role, (band, _) in self.electron_windows(bands).items():
             _require_near(meaning.roles[role], sample[meaning.roles[role]], band.centre)
+
+    def check_scales(self, sample: Columns) -> None:
         self._scales.check(sample)
 
     @cached_property

@@ -1,5 +1,6 @@
 """Electron identification by a trained model."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -10,10 +11,17 @@ from mpd_tasks.reco.scales import Scales
 from mpd_tasks.reco.selector import Selector, scores
 from mpd_tasks.reco.tables import Tables
 from mpd_tasks.reco.track_columns import Columns, TrackColumns
-from mpd_tasks.reco.working_points import DEFAULT_PURITY, WorkingPoint, electron_fractions
+from mpd_tasks.reco.working_points import (
+    DEFAULT_PURITY,
+    UNKNOWN,
+    Curve,
+    WorkingPoint,
+    electron_fractions,
+    in_words,
+)
 from mpd_tasks.track_fields import ECAL_FIELDS
 from recochain.errors import ConfigurationError
-from recochain.models.card import FEWEST_TO_JUDGE, refusal
+from recochain.models.card import FEWEST_TO_JUDGE, Ranges, refusal
 from recochain.models.estimator import Estimator
 from recochain.models.model import Graph
 from recochain.parameters import parameter
@@ -35,7 +43,7 @@ class ElectronPID(Estimator, Selector):
 
     purity: Fraction | None = parameter(None, "purity to select at; 0.99 if nothing is asked for")
     efficiency: float | None = parameter(None, "efficiency to select at", gt=0, le=1)
-    threshold: float | None = parameter(None, "lowest score to select, at any p", ge=0, le=1)
+    threshold: float | None = parameter(None, "lowest score to select, at any p")
     electron_fraction: Fraction | tuple[Fraction, ...] | None = parameter(
         None, "among your tracks, overall or in each momentum interval; by default the card's"
     )
@@ -60,22 +68,38 @@ class ElectronPID(Estimator, Selector):
     def tables(self) -> Tables:
         return Tables.of(self.loaded)
 
+    @property
+    def is_imported(self) -> bool:
+        return "working_point" not in self.loaded.card.details
+
+    @property
+    def request(self) -> str:
+        return in_words(self.purity, self.efficiency, self.threshold)
+
     @cached_property
     def working_point(self) -> WorkingPoint:
-        card, curves = self.loaded.card, self.tables.curves
+        card = self.loaded.card
         if self.threshold is not None:
             return WorkingPoint.fixed(self.threshold)
-        if not curves:
-            if self.purity or self.efficiency or self.electron_fraction:
-                raise ConfigurationError(
-                    f"{self.model} is a set of cuts, which has one working point; ask for none"
-                )
-            return WorkingPoint.fixed(1)
-        edges = card.details["intervals"]
+        if curves := self.tables.curves:
+            trained = card.training["electron_fraction"]
+            return self.requested_point(card.details["intervals"], curves, trained)
+        if self.purity or self.efficiency or self.electron_fraction:
+            why = "imported, and takes a threshold" if self.is_imported else "a fixed set of cuts"
+            raise ConfigurationError(f"{self.model} is {why}; it cannot select at {self.request}")
+        return (
+            WorkingPoint(UNKNOWN, (0, np.inf), [None])
+            if self.is_imported
+            else WorkingPoint.fixed(1)
+        )
+
+    def requested_point(
+        self, edges: Sequence[float], curves: Sequence[Curve], fraction: float
+    ) -> WorkingPoint:
+        """From curves that were measured on tracks with this electron fraction."""
         if self.efficiency:
             return WorkingPoint.for_efficiency(self.efficiency, edges, curves)
-        trained = card.training["electron_fraction"]
-        fractions = electron_fractions(curves, trained, self.electron_fraction)
+        fractions = electron_fractions(curves, fraction, self.electron_fraction)
         return WorkingPoint.for_purity(self.purity or DEFAULT_PURITY, edges, curves, fractions)
 
     def conditions(self) -> dict[str, object]:
@@ -83,22 +107,29 @@ class ElectronPID(Estimator, Selector):
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
         self.working_point  # noqa: B018  (a request that cannot be met is refused before the run)
-        trained = self.loaded.card.details["track_tags"].get("ecal_match")
-        found = inputs[self.tracks].tags.get("ecal_match", trained)
+        self.require_same_matching(inputs[self.tracks])
+        return self.outputs()
+
+    def require_same_matching(self, tracks: Schema) -> None:
+        trained = self.loaded.card.details.get("track_tags", {}).get("ecal_match")
+        found = tracks.tags.get("ecal_match", trained)
         if self.check_inputs and trained not in (None, found):
             raise refusal(
                 f"the ECal match is '{found}', but {self.model} was trained with '{trained}'",
                 f"use --set MiniDst.ecal_match={trained}",
             )
-        return self.outputs()
 
-    def judge(self, sample: Columns) -> None:
-        card = self.loaded.card
-        for name, trained in card.inputs.items():
-            trained.check(name, sample[name])
+    def check_ranges(self, sample: Columns) -> None:
+        self._ranges.check(sample)
+
+    def check_scales(self, sample: Columns) -> None:
         self._scales.check(sample)
-        if trained_peak := card.details["scales"].get("e_over_p"):
+        if trained_peak := self.loaded.card.details.get("scales", {}).get("e_over_p"):
             self._check_energy_scale(sample, trained_peak)
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(self.loaded.card.inputs)
 
     @cached_property
     def _scales(self) -> Scales:

@@ -6,6 +6,7 @@ Tracks must lie on the band of some species, whichever it is, so the mix of spec
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mpd_tasks.reco.bands import Band, Bands
 from mpd_tasks.reco.track_columns import Columns, TrackColumns
@@ -61,19 +62,22 @@ class _Likelihood:
             own = np.exp(-0.5 * ((values - centre) / width) ** 2) / (np.sqrt(2 * np.pi) * width)
             covered = (np.log(band.p[0]) - 0.1 <= log_p) & (log_p <= np.log(band.p[-1]) + 0.1)
             density = np.maximum(density, own * covered[:, None])
-        self._origin, self._table = (log_p[0], values[0]), np.log(density + _FLOOR / step)
+        padded = np.pad(density, ((0, 0), (len(_SHIFTS), len(_SHIFTS)))) + _FLOOR / step
+        # For each value, the likelihood under every shift lies side by side in memory.
+        self._table = sliding_window_view(np.log(padded, dtype=np.float32), len(_SHIFTS), axis=1)
+        self._origin = log_p[0], values[0] - (len(_SHIFTS) - _SHIFTS[-1]) * step
 
     def clear_factor(self, p: np.ndarray, values: np.ndarray) -> float | None:
         """By which the values are too large, if they fit the bands clearly better without it."""
         with np.errstate(all="ignore"):
             row = np.rint((np.log(p) - self._origin[0]) / _P_STEP)
             column = np.rint((np.log(values) - self._origin[1]) / self._step)
-        rows, columns = self._table.shape
+        rows, columns, _ = self._table.shape
         usable = np.flatnonzero((row >= 0) & (row < rows) & np.isfinite(column))[:_MOST_JUDGED]
         if len(usable) < _FEWEST_TO_JUDGE:
             return None
-        shifted = (column[usable].astype(int) - _SHIFTS[:, None]).clip(0, columns - 1)
-        fit = self._table.take(row[usable].astype(int) * columns + shifted).mean(1)
+        cells = row[usable].astype(int), column[usable].clip(0, columns - 1).astype(int)
+        fit = self._table[cells].mean(0)[::-1]
         best, gain = self._step * _SHIFTS[fit.argmax()], fit.max() - fit[len(fit) // 2]
         if abs(best) > self._tolerance and gain > _CLEARLY_BETTER + 3 / np.sqrt(len(usable)):
             return float(np.exp(best))

@@ -2,6 +2,8 @@
 
 import warnings
 from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,24 +13,23 @@ from mpd_tasks.reco.working_points import WorkingPoint
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.models.columns import as_collection, row_aligned
+from recochain.models.gathering import Gathering
 from recochain.models.model import Graph
 from recochain.parameters import parameter
 from recochain.schema import Need
 from recochain.task import Task, reads, writes
 
-# Onnxruntime is fastest while a call's activations stay in the processor's cache.
-_TRACKS_PER_CALL = 4096
 _SAMPLE_TRACKS = 20_000
 _FEWEST_PASSING = 0.05
 
 
 def scores(graph: Graph, columns: Columns) -> np.ndarray:
     inputs = {name: np.asarray(columns[name], np.float32) for name in graph.inputs}
-    calls = [
-        graph.run({n: v[start : start + _TRACKS_PER_CALL] for n, v in inputs.items()})["score"]
-        for start in range(0, max(len(inputs[graph.inputs[0]]), 1), _TRACKS_PER_CALL)
-    ]
-    return np.concatenate(calls)
+    rows, size = len(inputs[graph.inputs[0]]), graph.rows_per_call
+    if rows <= size:
+        return graph.run(inputs)["score"]
+    calls = ({n: v[i : i + size] for n, v in inputs.items()} for i in range(0, rows, size))
+    return np.concatenate([graph.run(call)["score"] for call in calls])
 
 
 class Selector(Task):
@@ -51,63 +52,94 @@ class Selector(Task):
     def working_point(self) -> WorkingPoint: ...
 
     @abstractmethod
-    def judge(self, sample: Columns) -> None:
-        """Refuse tracks that would get plausible, wrong answers."""
+    def check_ranges(self, sample: Columns) -> None:
+        """Refuse tracks in another unit. Every `predict` calls it, so it must be quick."""
+
+    @abstractmethod
+    def check_scales(self, sample: Columns) -> None:
+        """Refuse the smaller shifts that only many tracks can show."""
 
     def inputs(self) -> dict[str, Need]:
         return {self.tracks: Need(tuple(self.graph.inputs))}
 
     def check(self, sample: Chunk) -> None:
-        self.require_plausible(sample[self.tracks])
+        self.require_plausible(sample[self.tracks].columns)
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         tracks, meaning = chunk[self.tracks], self.meaning
-        results = self.identify(tracks.columns)
-        cleaned = meaning.cleaned(tracks.columns)
+        cleaned, passed = self._prepared(tracks.columns)
+        results, unsupported = self._identify(cleaned, passed)
         chunk.count("tracks", len(tracks))
-        for role in filter(meaning.roles.__contains__, ("beta_tof", "e_over_p")):
-            name = meaning.roles[role]
+        for name in meaning.of_roles(("beta_tof", "e_over_p")):
             chunk.count(f"tracks with {name}", np.isfinite(cleaned[name]).sum())
         chunk.count("tracks selected", results["selected"].sum())
         barred = {
             "tracks without a score": np.isnan(results["score"]).sum(),
-            "tracks outside the track cuts": (~meaning.passing(cleaned)).sum(),
-            **self._unsupported(tracks),
+            "tracks outside the track cuts": (~passed).sum(),
+            **unsupported,
         }
         for why in filter(barred.__getitem__, barred):
             chunk.count(why, barred[why])
         return {self.electrons: Collection(results, tracks.offsets)}
 
-    def predict(self, tracks: Any) -> dict[str, Any]:
-        """`score` and `selected` from named columns, flat or with a list per event."""
-        rows = as_collection(tracks, self.graph.inputs)
-        self.require_plausible(rows)
-        for why in self._unsupported(rows):
+    def predict(self, tracks: Any, names: Mapping[str, str] | None = None) -> dict[str, Any]:
+        """`score` and `selected` from named columns, flat or with a list per event.
+
+        `names` maps the model's column names to the caller's.
+        """
+        rows = as_collection(tracks, self.graph.inputs, names)
+        cleaned, passed = self._prepared(rows.columns)
+        if self.check_inputs:
+            sample = _judged(cleaned, passed)
+            self.check_ranges(sample)
+            self._gathering.offer(sample, self.check_scales)
+        results, unsupported = self._identify(cleaned, passed)
+        for why in unsupported:
             warnings.warn(why, stacklevel=2)
-        return row_aligned(rows, self.identify(rows.columns))
+        return row_aligned(rows, results)
 
     def identify(self, columns: Columns) -> dict[str, np.ndarray]:
         """`predict` for flat arrays, with no checks."""
-        inputs = {name: np.asarray(columns[name], np.float32) for name in self.graph.inputs}
-        score, meaning = scores(self.graph, inputs), self.meaning
-        selected = score >= self.working_point.threshold_at(inputs[meaning.momentum])
-        if meaning.cuts:
-            selected &= meaning.passing(meaning.cleaned(inputs))
-        return {"score": score, "selected": selected}
+        return self._identify(*self._prepared(columns))[0]
 
-    def _unsupported(self, tracks: Collection) -> dict[str, int]:
-        p, point = tracks[self.meaning.momentum], self.working_point
-        counts = {gap: int(((gap[0] <= p) & (p < gap[1])).sum()) for gap in point.gaps()}
-        return {
-            f"tracks not selected, as {point.explain(gap)}": n for gap, n in counts.items() if n
-        }
-
-    def require_plausible(self, tracks: Collection) -> None:
+    def require_plausible(self, columns: Columns) -> None:
         if self.check_inputs:
-            sample = {name: tracks[name][:_SAMPLE_TRACKS] for name in self.graph.inputs}
-            sample = self.meaning.cleaned(sample)
-            passed = self.meaning.passing(sample)
-            # When hardly any pass, another unit may be the reason.
-            if _FEWEST_PASSING < passed.sum() / max(len(passed), 1) < 1:
-                sample = {name: values[passed] for name, values in sample.items()}
-            self.judge(sample)
+            sample = _judged(*self._prepared(columns))
+            self.check_ranges(sample)
+            self.check_scales(sample)
+
+    @cached_property
+    def _applied(self) -> TrackColumns:
+        return self.meaning.within(self.graph.inputs)
+
+    @cached_property
+    def _gathering(self) -> Gathering:
+        return Gathering()
+
+    def _prepared(self, columns: Columns) -> tuple[Columns, np.ndarray]:
+        """The inputs without their marks, and whether each track passes the track cuts."""
+        meaning = self._applied
+        cleaned = meaning.cleaned(
+            {n: np.asarray(columns[n], np.float32) for n in self.graph.inputs}
+        )
+        return cleaned, meaning.passing(cleaned)
+
+    def _identify(
+        self, cleaned: Columns, passed: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+        """The results, and the numbers of tracks that the working point has no threshold for."""
+        score, point = scores(self.graph, cleaned), self.working_point
+        p = cleaned.get(self.meaning.momentum)
+        p = np.ones(len(score)) if p is None else p
+        threshold = point.threshold_at(p)
+        results = {"score": score, "selected": (score >= threshold) & passed}
+        p = p[np.isnan(threshold) & passed]
+        return results, point.count_unsupported(p) if len(p) else {}
+
+
+def _judged(cleaned: Columns, passed: np.ndarray) -> Columns:
+    """The first tracks that pass the cuts. When hardly any do, another unit may be the reason."""
+    passed = passed[:_SAMPLE_TRACKS]
+    is_thinned = _FEWEST_PASSING * len(passed) < np.count_nonzero(passed) < len(passed)
+    rows = np.flatnonzero(passed) if is_thinned else slice(_SAMPLE_TRACKS)
+    return {name: values[rows] for name, values in cleaned.items()}

@@ -1,7 +1,9 @@
 """What the columns of a table of tracks mean. A model's card keeps this."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -20,7 +22,8 @@ _ROLES = {
 
 class TrackColumns(BaseModel):
     """`missing` has the numbers that stand for no measurement, `cuts` the closed range that a
-    track must lie in, and `roles` the columns that hold dedx, beta_tof, beta_ecal and e_over_p."""
+    track must lie in, and `roles` the columns that hold dedx, beta_tof, beta_ecal and e_over_p.
+    An imported model need not take the `momentum`."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -36,22 +39,33 @@ class TrackColumns(BaseModel):
         """With NaN in place of the marks."""
         found = dict(columns)
         for name in self.missing.keys() & found.keys():
-            marked = np.isin(
-                found[name].astype(np.float32), np.array(self.missing[name], np.float32)
-            )
-            found[name] = np.where(marked, np.float32(np.nan), found[name])
+            for mark in self.missing[name]:
+                marked = found[name].astype(np.float32, copy=False) == mark
+                found[name] = np.where(marked, np.float32(np.nan), found[name])
         return found
 
     def passing(self, cleaned: Columns) -> np.ndarray:
-        """A missing value fails. A cut on a column that is not read was made upstream."""
-        passed = np.ones(len(cleaned[self.momentum]), bool)
-        for name in self.cuts.keys() & cleaned.keys():
-            low, high = self.cuts[name]
-            if low is not None:
-                passed &= cleaned[name] >= np.float32(low)
-            if high is not None:
-                passed &= cleaned[name] <= np.float32(high)
-        return passed
+        """For float32 columns. A missing value fails."""
+        names, low, high = self._limits
+        rows = len(next(iter(cleaned.values())))
+        table = np.array([cleaned[name] for name in names]).reshape(len(names), rows)
+        return np.logical_and.reduce((table >= low) & (table <= high))
+
+    @cached_property
+    def _limits(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        ends = np.array(list(self.cuts.values()), np.float32).reshape(-1, 2, 1)
+        low, high = np.where(
+            np.isnan(ends), np.array([[-np.inf], [np.inf]], np.float32), ends
+        ).swapaxes(0, 1)
+        return list(self.cuts), low, high
+
+    def changed(self, **changes: Any) -> "TrackColumns":
+        return TrackColumns(**(self.model_dump() | changes))
+
+    def within(self, names: Collection[str]) -> "TrackColumns":
+        """For these columns alone. A cut on another was made upstream."""
+        cuts = {name: ends for name, ends in self.cuts.items() if name in names}
+        return self.changed(cuts=cuts, roles={r: n for r, n in self.roles.items() if n in names})
 
     def of_roles(self, roles: Iterable[str]) -> list[str]:
         return [self.roles[role] for role in roles if role in self.roles]

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict
 from recochain.errors import ConfigurationError
 
 DEFAULT_PURITY = 0.99
+UNKNOWN = "no working point"
 # The share of an interval, at either end, over which its threshold joins its neighbour's.
 _RAMP = 0.1
-_UNREACHABLE = 2.0
 
 
 class Curve(BaseModel):
@@ -60,22 +60,22 @@ class WorkingPoint:
         fractions: Sequence[float],
     ) -> "WorkingPoint":
         found = [c.index_for_purity(purity, f) for c, f in zip(curves, fractions, strict=True)]
-        return cls(f"{100 * purity:g}% purity", edges, _thresholds(curves, found))
+        return cls(in_words(purity=purity), edges, _thresholds(curves, found))
 
     @classmethod
     def for_efficiency(
         cls, efficiency: float, edges: Sequence[float], curves: Sequence[Curve]
     ) -> "WorkingPoint":
         found = [curve.index_for_efficiency(efficiency) for curve in curves]
-        return cls(f"{100 * efficiency:g}% efficiency", edges, _thresholds(curves, found), False)
+        return cls(in_words(efficiency=efficiency), edges, _thresholds(curves, found), False)
 
     @classmethod
     def fixed(cls, threshold: float) -> "WorkingPoint":
-        return cls(f"a score of {threshold:g}", (0, np.inf), [threshold])
+        return cls(in_words(threshold=threshold), (0, np.inf), [threshold])
 
     def threshold_at(self, p: np.ndarray) -> np.ndarray:
-        """Above 1 where nothing can be selected."""
-        return np.interp(p, *self._knots, left=_UNREACHABLE, right=_UNREACHABLE)
+        """NaN where nothing can be selected."""
+        return np.interp(p, *self._knots, left=np.nan, right=np.nan)
 
     def gaps(self) -> list[tuple[float, float]]:
         """The momentum ranges where nothing is selected, with neighbours joined."""
@@ -91,7 +91,13 @@ class WorkingPoint:
         ends = np.clip(np.reshape(self.gaps(), (-1, 2)), self.edges[0], self.edges[-1])
         return [(low, high) for low, high in ends.tolist() if low < high]
 
+    def count_unsupported(self, p: np.ndarray) -> dict[str, int]:
+        counts = {gap: int(((gap[0] <= p) & (p < gap[1])).sum()) for gap in self.gaps()}
+        return {f"tracks not selected, as {self.explain(gap)}": n for gap, n in counts.items() if n}
+
     def explain(self, *gaps: tuple[float, float]) -> str:
+        if self.request == UNKNOWN:
+            return "an imported model has no validated working point; give threshold"
         where = " or ".join(span(*gap) for gap in gaps)
         return f"the model's validation tracks do not support {self.request} at {where}"
 
@@ -107,11 +113,21 @@ class WorkingPoint:
             ramp = _RAMP * min(high - low, low or high)
             momenta += [low, low + ramp, high - ramp, np.nextafter(high, 0)]
             if own is None:
-                values += [_UNREACHABLE] * 4
+                values += [np.nan] * 4
             else:
                 first, last = (own if t is None else join(own, t) for t in (before, after))
                 values += [first, own, own, last]
         return np.array(momenta), np.array(values)
+
+
+def in_words(
+    purity: float | None = None, efficiency: float | None = None, threshold: float | None = None
+) -> str:
+    if threshold is not None:
+        return f"a score of {threshold:g}"
+    if efficiency is not None:
+        return f"{100 * efficiency:g}% efficiency"
+    return f"{100 * (purity or DEFAULT_PURITY):g}% purity"
 
 
 def span(low: float, high: float) -> str:

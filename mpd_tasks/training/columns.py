@@ -33,14 +33,14 @@ def read_tracks(
     required = list(dict.fromkeys([*named, *required]))
     sample = TrackSample.read(sources, required, [*usual, *optional], options)
     offered = options.features or list(filter(sample.has, dict.fromkeys(usual)))
-    meaning = meaning.model_copy(update={"missing": _marks(sample, offered, required, options)})
+    meaning = meaning.changed(missing=_marks(sample, offered, required, options))
     features = [name for name in offered if _varies(name, sample, meaning, name in named)]
     if features == [options.momentum] and not options.features:
         raise InputError("the input has none of the usual features; name yours with --features")
     present = {role: None for role, name in truth.items() if name and not sample.has(name, any)}
     stated = {n: tuple(ends) for n, ends in sample.schema.tags.get("track_cuts", {}).items()}
     update = {"cuts": stated | options.cuts, "roles": roles_among(features), **present}
-    return sample, features, meaning.model_copy(update=update)
+    return sample, features, meaning.changed(**update)
 
 
 def _marks(

@@ -62,8 +62,7 @@ def train_eid(
         tables.curves = measure_curves(scores(graph, validation.columns), validation, edges)
         tables.training_scores = score_histograms(scores(graph, real.columns), real)
     point = default_point(edges, tables.curves)
-    used = {role: name for role, name in meaning.roles.items() if name in graph.inputs}
-    meaning = meaning.model_copy(update={"roles": used})
+    meaning = meaning.changed(roles=meaning.within(graph.inputs).roles)
     card = Card(
         task=ElectronPID.model_task,
         kind=chosen.kind,
@@ -76,7 +75,7 @@ def train_eid(
         training={
             "tracks": {name: len(part) for name, part in sets.items()},
             "left_out": left_out,
-            "electron_fraction": float(np.average(tracks.electron, weights=tracks.weights)),
+            "electron_fraction": tracks.electron_fraction,
             "test_share": chosen.test_share,
             **sample.provenance,
             "seed": chosen.seed,

@@ -48,8 +48,7 @@ def fit_kind(
     inputs = list(sets["train"].columns)
     if options.kind.startswith("cuts"):
         windows = Windows().replace(detectors=options.kind.partition("-")[2] or "tpc+tof+ecal")
-        cuts = {name: ends for name, ends in meaning.cuts.items() if name in inputs}
-        return Fitted(cuts_graph(windows, bands, meaning.model_copy(update={"cuts": cuts})))
+        return Fitted(cuts_graph(windows, bands, meaning.within(inputs)))
     is_binned = options.kind.endswith("binned")
     limits = list(edges) if is_binned else [0, np.inf]
     both = prepared([sets["train"], sets["validation"]], features, options.seed)

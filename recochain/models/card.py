@@ -1,5 +1,6 @@
 """The model card: what a model takes, what it was trained on, and how well it did."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,28 @@ class InputField(BaseModel):
         found = dict(zip(shares, np.quantile(measured, list(shares.values())), strict=True))
         return cls(unit=unit, spread=spread_of(measured), **found)
 
-    def check(self, name: str, values: np.ndarray) -> None:
-        """Refuse values in another unit, and a number that stands in for a missing value."""
-        measured = values[np.isfinite(values)]
+    @classmethod
+    def between(cls, smallest: float, largest: float) -> "InputField":
+        """When only the ends are known. The middle is then taken as that of an even spread."""
+        ends = {"low": smallest, "smallest": smallest, "high": largest, "largest": largest}
+        return cls(
+            unit="", median=(smallest + largest) / 2, spread=(largest - smallest) / 2, **ends
+        )
+
+    @property
+    def usual(self) -> tuple[float, float]:
         margin = 0.1 * (self.high - self.low)
         # A quantity that is always positive may span decades, so its lower margin is a ratio.
         low = max(self.low - margin, self.low / 1.5) if self.low > 0 else self.low - margin
-        outside = (measured < low) | (measured > self.high + margin)
+        return low, self.high + margin
+
+    def check(self, name: str, values: np.ndarray) -> None:
+        """Refuse values in another unit, and a number that stands in for a missing value."""
+        low, high = self.usual
+        if np.count_nonzero((values < low) | (values > high)) < _FEWEST_REPEATS:
+            return
+        measured = values[np.isfinite(values)]
+        outside = (measured < low) | (measured > high)
         if len(measured) >= FEWEST_TO_JUDGE and outside.mean() > 0.5:
             raise refusal(
                 f"{name} has the median {np.median(measured):.4g}, but the model was trained on "
@@ -61,15 +77,35 @@ class InputField(BaseModel):
             )
 
 
+class Ranges:
+    """Checks many inputs at once, at little cost when nothing is unusual."""
+
+    def __init__(self, inputs: Mapping[str, InputField | None]) -> None:
+        self._known = [(name, field) for name, field in inputs.items() if field]
+        usual = np.array([field.usual for _, field in self._known], np.float32).reshape(-1, 2)
+        self._low, self._high = usual[:, :1], usual[:, 1:]
+
+    def check(self, columns: Mapping[str, np.ndarray]) -> None:
+        if not self._known:
+            return
+        table = np.array([columns[name] for name, _ in self._known])
+        unusual = (table < self._low) | (table > self._high)
+        if np.count_nonzero(unusual) >= _FEWEST_REPEATS:
+            for index in np.flatnonzero(unusual.sum(1) >= _FEWEST_REPEATS):
+                name, field = self._known[index]
+                field.check(name, table[index])
+
+
 class Card(BaseModel):
-    """`task` names the task that runs the model; `details` belongs to that task."""
+    """`task` names the task that runs the model; `details` belongs to that task. An input is None
+    when nothing is known of it."""
 
     model_config = ConfigDict(defer_build=True, ser_json_inf_nan="null")
 
     format: int = FORMAT
     task: str
     kind: str
-    inputs: dict[str, InputField]
+    inputs: Mapping[str, InputField | None]
     outputs: dict[str, str]
     training: dict[str, Any]
     metrics: dict[str, Any]

@@ -20,6 +20,9 @@ _LARGEST = 2**30
 
 
 class Graph:
+    # Onnxruntime is fastest while a call's activations stay in the processor's cache.
+    rows_per_call = 4096
+
     def __init__(self, serialized: bytes, threads: int = 1) -> None:
         self.hash = hashlib.sha256(serialized).hexdigest()
         options = onnxruntime.SessionOptions()
@@ -75,6 +78,7 @@ class Model(Graph):
             self.card = Card(**load_record(stored, f"the model {path}", FORMAT))
         except ValidationError as error:
             raise InputError(f"the card of {path} is damaged: {explain(error)}") from None
+        self.rows_per_call = self.card.details.get("rows_per_call", self.rows_per_call)
         if task is not None and self.card.task != task:
             raise InputError(f"{path} is a model for {self.card.task}; give one for {task}")
 

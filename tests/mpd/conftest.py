@@ -1,7 +1,7 @@
 import pytest
-from toy_tracks import NAMING, toy_tracks
 
 from support import MINIDST, collect
+from toy_tracks import NAMING, toy_tracks
 
 
 @pytest.fixture(scope="session")

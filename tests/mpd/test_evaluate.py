@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from toy_tracks import toy_tracks
 
 import recochain
 from mpd_tasks import ElectronPID
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.evaluation.statistics import Ranked, kolmogorov_smirnov, score_histograms, share
 from support import MINIDST, write_tree
+from toy_tracks import toy_tracks
 
 
 def labelled(electron, weights=1.0, **truth):

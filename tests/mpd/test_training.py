@@ -4,7 +4,6 @@ import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
-from toy_tracks import FEATURES, NAMING, NO_TOF, toy_tracks, true_probability
 
 import recochain
 from mpd_tasks import ElectronPID, train_eid
@@ -13,6 +12,7 @@ from mpd_tasks.training.columns import read_tracks
 from mpd_tasks.training.options import EidOptions
 from recochain import RootSource
 from support import MINIDST, write_tree
+from toy_tracks import FEATURES, NAMING, NO_TOF, toy_tracks, true_probability
 
 QUICK = {"features": FEATURES, "momentum": "mom", "epochs": 1}
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy import stats
-from toy_tracks import toy_tracks, true_probability
 
 import recochain
 from mpd_tasks import ElectronPID
@@ -10,6 +9,7 @@ from mpd_tasks.evaluation.labelled import INTERVALS
 from mpd_tasks.reco.working_points import WorkingPoint
 from recochain import Chain, ConfigurationError
 from support import MINIDST
+from toy_tracks import toy_tracks, true_probability
 
 
 def by_interval(table, selected):
