@@ -40,5 +40,7 @@ with contextlib.chdir(sys.argv[1]):
         if not Path(f"{name}.onnx").exists():
             train_eid(sample, f"{name}.onnx", resume=True, **options)
     models = [f"{name}.onnx" for name in MODELS]
-    metrics = evaluate(models, "study.root", "report", held_out=True, overwrite=True)
+    options = {"held_out": True, "overwrite": True}
+    evaluate("mpd-bibi-9.2.onnx", "tracks/", "bundled", **options)
+    metrics = evaluate(models, "study.root", "report", variations=False, **options)
 print(*metrics["summary"], sep="\n")

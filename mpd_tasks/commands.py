@@ -61,7 +61,9 @@ def train_eid(
         raise ConfigurationError(f"--set {name}: here only a reader, such as MiniDst, has options")
     marks: dict[str, list[str]] = {}
     for name, _, value in (item.rpartition("=") for item in missing or ()):
-        marks.setdefault(name.strip() or "*", []).extend(value.split(","))
+        marks.setdefault(name.strip() or "*", []).extend(
+            [] if value == "none" else value.split(",")
+        )
     card = mpd_tasks.train_eid(
         source,
         output,

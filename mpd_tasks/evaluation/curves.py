@@ -28,12 +28,7 @@ def _curve(score: np.ndarray, tracks: Labelled) -> Curve:
     points = np.unique(ranked.index_at(_EFFICIENCIES))
     points = points[np.isfinite(ranked.thresholds[points])]
     passed, total = ranked.hadrons[points], ranked.hadrons[-1]
-    variance = ranked.cumulative(hadron * tracks.weights**2)[points]
-    # The weight that one more hadron would have had: that of those just below the threshold.
-    in_order = tracks.weights[hadron][np.argsort(ranked.rank[hadron], kind="stable")]
-    firsts = np.minimum(ranked.cumulative(hadron)[points].astype(int), len(in_order) - 1)
-    another = np.array([np.median(in_order[i : i + _NEXT_HADRONS]) for i in firsts])
-    limit = upper_limit(passed, variance, another)
+    limit = upper_limit(passed, *_uncertainty(ranked.rank[hadron], tracks.take(hadron), points))
     return Curve(
         electron_fraction=fraction,
         thresholds=ranked.thresholds[points].tolist(),
@@ -41,6 +36,23 @@ def _curve(score: np.ndarray, tracks: Labelled) -> Curve:
         hadron_efficiency=_significant(passed / total),
         hadron_limit=_significant(np.minimum(limit / total, 1)),
     )
+
+
+def _uncertainty(
+    rank: np.ndarray, hadrons: Labelled, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """At each point: the variance, over events, of the hadrons' weight that passes; and the weight
+    that one more would have had, which is that of those just below the threshold."""
+    ranks = rank.max() + 1
+    keys, index = np.unique(hadrons.event_index * ranks + rank, return_inverse=True)
+    (event, rank), weights = np.divmod(keys, ranks), np.bincount(index, hadrons.weights)
+    earlier = weights.cumsum() - weights
+    earlier -= earlier[np.searchsorted(event, event)]
+    order = np.argsort(rank, kind="stable")
+    variance = np.r_[0, (weights * (weights + 2 * earlier))[order].cumsum()]
+    counts, weights = np.searchsorted(rank[order], points, "right"), weights[order]
+    another = [np.median(weights[i : i + _NEXT_HADRONS]) for i in counts.clip(max=len(order) - 1)]
+    return variance[counts], np.array(another)
 
 
 def upper_limit(total: np.ndarray, variance: np.ndarray, another: np.ndarray) -> np.ndarray:

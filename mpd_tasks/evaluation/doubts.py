@@ -7,6 +7,7 @@ import numpy as np
 
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.reco.electron_pid import ElectronPID
+from mpd_tasks.reco.track_columns import TrackColumns
 from recochain.errors import InputError
 from recochain.schema import Schema
 
@@ -15,7 +16,12 @@ _FRACTION_TOLERANCE = 1.25
 
 
 def doubts_about(
-    name: str, pid: ElectronPID, figures: Mapping[str, Any], schema: Schema, tracks: Labelled
+    name: str,
+    pid: ElectronPID,
+    figures: Mapping[str, Any],
+    schema: Schema,
+    tracks: Labelled,
+    meaning: TrackColumns,
 ) -> list[str]:
     """What would stop a run is only reported here, since the truth shows the damage."""
     doubts = []
@@ -34,6 +40,15 @@ def doubts_about(
             *doubts,
             f"{name} is imported, so make sure that it was not trained on these tracks.",
         ]
+    if pid.meaning.weight not in (None, "weight") and meaning.weight is None:
+        doubts.append(
+            f"{name} was trained with the weights {pid.meaning.weight}, and these tracks have none."
+        )
+    if (own := pid.meaning.within(tracks.columns)).cuts != meaning.cuts:
+        doubts.append(
+            f"{name} has other track cuts ({own.stated_cuts()}) than these figures, and the tracks "
+            "that they reject count against it."
+        )
     if gaps := pid.working_point.inner_gaps():
         doubts.append(f"{name} leaves some momenta empty: {pid.working_point.explain(*gaps)}.")
     for kind, value in figures.get("ks_p_values", {}).items():

@@ -62,15 +62,15 @@ def evaluate_electrons(
         figures = models[name] = model_figures(pid, methods[name](tracks), binned)
         if cut_figures:
             figures |= gains(figures, list(cut_figures.values())[-1])
-        uids = np.unique(tracks.truth["uid"])
-        seen, notes = (0.0, []) if chosen.held_out else candidate.seen(uids)
+        seen, notes = candidate.seen(np.unique(tracks.truth["uid"]))
         figures["share_seen_in_training"] = seen
-        warnings += notes + doubts_about(name, pid, figures, sample.schema, tracks)
+        warnings += notes + doubts_about(name, pid, figures, sample.schema, tracks, meaning)
     metrics = {
         **{key: models[candidates[0].name][key] for key in ("auc", "efficiency", "purity")},
         "tracks": len(tracks),
         "electron_fraction": tracks.electron_fraction,
         "track_cuts": meaning.stated_cuts(),
+        "weight": meaning.weight,
         "left_out": left_out,
         "summary": [page.headline(name, each) for name, each in (models | cut_figures).items()],
         "warnings": warnings,
@@ -99,21 +99,37 @@ def _read(
     usual, trained = leading.meaning, [pid for pid in pids if not pid.is_imported]
     if any(pid.meaning.momentum != usual.momentum for pid in trained):
         raise ConfigurationError("the models name the momentum differently; evaluate them apart")
-    defaults = usual.changed(weight=usual.weight or "weight")
+    is_unweighted = leading.loaded.card.details.get("ignores_weights")
+    defaults = usual.changed(weight="none" if is_unweighted else usual.weight or "weight")
     missing = {name: marks for pid in trained[::-1] for name, marks in pid.meaning.missing.items()}
     truth = options.truth_columns(defaults, background is not None)
     meaning = usual.changed(**truth, missing=missing)
     required, optional = options.truth_needed(meaning)
     names = [usual.momentum, *(name for pid in pids for name in pid.graph.inputs)]
     if options.held_out:
+        if any(pid.meaning.event != meaning.event for pid in trained):
+            raise ConfigurationError(
+                "--held-out needs the --event that each model was trained with; evaluate the "
+                "models apart, or on new tracks"
+            )
+        required += [meaning.event] if meaning.event else []
         names += [name for pid in trained for name in pid.loaded.card.details["split_by"]]
     names = list(dict.fromkeys(names))
+    cut_only = [name for pid in trained for name in pid.meaning.cuts if name not in names]
+    optional += cut_only
     sources = [source] if background is None else [source, as_source(background)]
     if trained:
         training, fields = leading.loaded.card.training, [*names, *required, *optional]
         sources = [read_as_before(each, training, TRACKS, fields) for each in sources]
     with opened(*sources) as sources:
-        return TrackSample.read(sources, [*names, *required], optional, options), meaning, names
+        sample = TrackSample.read(sources, [*names, *required], optional, options)
+    names += filter(sample.has, dict.fromkeys(cut_only))
+    is_weighted = meaning.weight and sample.has(meaning.weight, any)
+    return (
+        sample,
+        meaning.within(names).changed(weight=meaning.weight if is_weighted else None),
+        names,
+    )
 
 
 def _to_test_on(tracks: Labelled, held_out_from: Iterable[ElectronPID]) -> Labelled:

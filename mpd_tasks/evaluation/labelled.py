@@ -63,9 +63,7 @@ class Labelled:
     @cached_property
     def event_index(self) -> np.ndarray:
         """Tracks with different numbers are statistically independent."""
-        if "event" not in self.truth:
-            return np.arange(len(self))
-        return np.unique(self.truth["event"], return_inverse=True)[1]
+        return np.unique(self._groups(self.columns), return_inverse=True)[1]
 
     def take(self, rows: np.ndarray) -> Self:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
@@ -89,24 +87,25 @@ class Labelled:
         return [np.flatnonzero((low <= self.p) & (self.p < high)) for low, high in limits]
 
     def split(self, inputs: Iterable[str], seed: int, test_share: float) -> dict[str, np.ndarray]:
-        """A mask for each of train, validation and test.
-
-        A table without events is split by its values, so that a repeated row cannot be in two sets.
-        """
-        keys = self.truth.get("event")
-        if keys is None:
-            keys = np.zeros(len(self), np.uint64)
-            for name in inputs:
-                keys = random.keys(keys + np.nan_to_num(self.columns[name] + 0).view(np.uint32))
+        """A mask for each of train, validation and test."""
         validation = (1 - test_share) * _VALIDATION_SHARE
         shares = {
             "train": 1 - test_share - validation,
             "validation": validation,
             "test": test_share,
         }
-        return split_masks(keys, seed, shares)
+        return split_masks(self._groups(inputs), seed, shares)
 
     def require_both_classes(self, where: str, remedy: str) -> None:
         for kind, rows in (("electrons", self.electron), ("hadrons", ~self.electron)):
             if not rows.any():
                 raise InputError(f"there are no {kind} {where}; {remedy}")
+
+    def _groups(self, inputs: Iterable[str]) -> np.ndarray:
+        """A table without events is grouped by its values, so that a repeated row counts once."""
+        if "event" in self.truth:
+            return self.truth["event"]
+        keys = np.zeros(len(self), np.uint64)
+        for name in inputs:
+            keys = random.keys(keys + np.nan_to_num(self.columns[name] + 0).view(np.uint32))
+        return keys

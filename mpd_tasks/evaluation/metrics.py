@@ -23,6 +23,7 @@ from mpd_tasks.reco.working_points import DEFAULT_PURITY
 _ROC_EFFICIENCIES = np.r_[np.arange(1, 90), np.arange(90, 100, 0.25)] / 100
 _MOST_PLOTTED_BINS = 16
 _ELECTRONS_IN_BIN = 100
+_PURITY_MARGIN = 0.02
 _RELIABILITY_EDGES = np.arange(-7, 8)
 
 
@@ -91,7 +92,8 @@ def gains(model: dict[str, Any], cuts: dict[str, Any]) -> dict[str, float]:
         if cuts.get("efficiency_other_electrons", 0) > 0
         else "efficiency"
     )
-    if not cuts[legs] > 0:
+    # Efficiency that is bought with purity is no gain.
+    if not (cuts[legs] > 0 and model["purity"] > cuts["purity"] - _PURITY_MARGIN):
         return {}
     return {
         "efficiency_gain": model["efficiency"] / cuts["efficiency"],

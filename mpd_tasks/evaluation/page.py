@@ -81,7 +81,8 @@ def _overview(report: Report, methods: Figures) -> None:
         ),
     )
     report.text(
-        "Gains are in efficiency, over the last row's cuts. That of dielectron pairs is the square "
+        "Gains are in efficiency, over the last row's cuts, for methods about as pure or purer. "
+        "That of dielectron pairs is the square "
         "of the gain for one electron, without conversions where they are known."
     )
 

@@ -22,6 +22,7 @@ from recochain.task import Task
 TRACKS = "Track"
 _PICKED = "Picked"
 _ELECTRON = 11
+_NO_PARTICLES = (99, 999, 9999, 99999, 999999)
 _TRUTH_FIELDS = ("from_generator", "conversion")
 
 
@@ -60,7 +61,9 @@ class TrackSample:
         optional: Sequence[str],
         options: RunOptions,
     ) -> "TrackSample":
-        pick = Pick(required=tuple(required), optional=(*optional, *_TRUTH_FIELDS))
+        pick = Pick(
+            name="the classifier", required=tuple(required), optional=(*optional, *_TRUTH_FIELDS)
+        )
         sample = cls([read_sample(Chain([pick]), source, options) for source in sources])
         first, *others = (part.events[EVENT]["uid"] for part in sample.parts)
         if others and np.isin(first, others[0]).any():
@@ -161,6 +164,7 @@ def _classes(name: str, columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarr
             f"unknown, say so with --missing {name}=VALUE"
         )
     species = abs(np.nan_to_num(labels, nan=NO_TRUTH)).astype(np.int64)
+    species[np.isin(species, _NO_PARTICLES)] = NO_TRUTH
     return {"electron": species == _ELECTRON, "known": species != NO_TRUTH, "species": species}
 
 

@@ -40,8 +40,8 @@ class Windows(Parameters):
     def band(self, bands: Bands, role: str, species: str) -> Band:
         if species not in getattr(bands, role):
             raise InputError(
-                f"the {self.detectors} cuts need the band of {species}s in {role}; give that "
-                f"column (--map Track.{role}=COLUMN names it), more tracks or fewer detectors"
+                f"the {self.detectors} cuts need the band of {species}s in {role}; give enough "
+                "tracks with that column, or use fewer detectors, as with --kind cuts-tpc"
             )
         return getattr(bands, role)[species]
 

@@ -102,6 +102,13 @@ class ElectronPID(Estimator, Selector):
         fractions = electron_fractions(curves, fraction, self.electron_fraction)
         return WorkingPoint.for_purity(self.purity or DEFAULT_PURITY, edges, curves, fractions)
 
+    @cached_property
+    def indispensable(self) -> Sequence[str]:
+        always = self.loaded.card.details.get("always_measured", ())
+        # A track cut and the momentum already bar a track that lacks them.
+        barring = {*self.meaning.cuts, self.meaning.momentum}
+        return [name for name in always if name not in barring and self.threshold is None]
+
     def conditions(self) -> dict[str, object]:
         return super().conditions() | {"thresholds": self.working_point.thresholds}
 

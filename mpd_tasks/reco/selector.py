@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from mpd_tasks.reco.track_columns import Columns, TrackColumns
 from mpd_tasks.reco.working_points import WorkingPoint
 from recochain.chunk import Chunk
 from recochain.collection import Collection
-from recochain.models.columns import as_collection, row_aligned
+from recochain.models.columns import as_collection, column_names, row_aligned
 from recochain.models.gathering import Gathering
 from recochain.models.model import Graph
 from recochain.parameters import parameter
@@ -51,6 +51,11 @@ class Selector(Task):
     @abstractmethod
     def working_point(self) -> WorkingPoint: ...
 
+    @property
+    def indispensable(self) -> Sequence[str]:
+        """Inputs without which the working point does not hold."""
+        return ()
+
     @abstractmethod
     def check_ranges(self, sample: Columns) -> None:
         """Refuse tracks in another unit. Every `predict` calls it, so it must be quick."""
@@ -60,7 +65,7 @@ class Selector(Task):
         """Refuse the smaller shifts that only many tracks can show."""
 
     def inputs(self) -> dict[str, Need]:
-        return {self.tracks: Need(tuple(self.graph.inputs))}
+        return {self.tracks: Need(tuple(self.graph.inputs), self._cut_only)}
 
     def check(self, sample: Chunk) -> None:
         self.require_plausible(sample[self.tracks].columns)
@@ -87,7 +92,11 @@ class Selector(Task):
 
         `names` maps the model's column names to the caller's.
         """
-        rows = as_collection(tracks, self.graph.inputs, names)
+        wanted = self.graph.inputs
+        if self._cut_only:
+            offered = {*column_names(tracks), *(names or ())}
+            wanted = [*wanted, *filter(offered.__contains__, self._cut_only)]
+        rows = as_collection(tracks, wanted, names)
         cleaned, passed = self._prepared(rows.columns)
         if self.check_inputs:
             sample = _judged(cleaned, passed)
@@ -109,8 +118,9 @@ class Selector(Task):
             self.check_scales(sample)
 
     @cached_property
-    def _applied(self) -> TrackColumns:
-        return self.meaning.within(self.graph.inputs)
+    def _cut_only(self) -> tuple[str, ...]:
+        """Track cuts on other columns than the model's. Input without them was cut upstream."""
+        return tuple(name for name in self.meaning.cuts if name not in self.graph.inputs)
 
     @cached_property
     def _gathering(self) -> Gathering:
@@ -118,23 +128,31 @@ class Selector(Task):
 
     def _prepared(self, columns: Columns) -> tuple[Columns, np.ndarray]:
         """The inputs without their marks, and whether each track passes the track cuts."""
-        meaning = self._applied
-        cleaned = meaning.cleaned(
-            {n: np.asarray(columns[n], np.float32) for n in self.graph.inputs}
-        )
+        meaning, names = self.meaning, self.graph.inputs
+        if self._cut_only:
+            names = [*names, *filter(columns.__contains__, self._cut_only)]
+            meaning = meaning.within(names)
+        cleaned = meaning.cleaned({name: np.asarray(columns[name], np.float32) for name in names})
         return cleaned, meaning.passing(cleaned)
 
     def _identify(
         self, cleaned: Columns, passed: np.ndarray
     ) -> tuple[dict[str, np.ndarray], dict[str, int]]:
-        """The results, and the numbers of tracks that the working point has no threshold for."""
+        """The results, and the numbers of tracks that the working point does not cover."""
         score, point = scores(self.graph, cleaned), self.working_point
         p = cleaned.get(self.meaning.momentum)
         p = np.ones(len(score)) if p is None else p
         threshold = point.threshold_at(p)
-        results = {"score": score, "selected": (score >= threshold) & passed}
-        p = p[np.isnan(threshold) & passed]
-        return results, point.count_unsupported(p) if len(p) else {}
+        selected, unsupported = (score >= threshold) & passed, {}
+        if (beyond := np.isnan(threshold)).any():
+            unsupported = point.count_unsupported(p[beyond & passed])
+        for name in self.indispensable:
+            if count := int(np.count_nonzero(lacking := np.isnan(cleaned[name]))):
+                unsupported[
+                    f"tracks not selected, as the model was not validated without {name}"
+                ] = count
+                selected &= ~lacking
+        return {"score": score, "selected": selected}, unsupported
 
 
 def _judged(cleaned: Columns, passed: np.ndarray) -> Columns:

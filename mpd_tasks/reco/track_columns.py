@@ -14,7 +14,7 @@ Limits = tuple[float | None, float | None]
 # Spellings of the measurements that cuts, scale checks and variations act on, best first.
 _ROLES = {
     "dedx": (r"(?=.*tpc).*dedx.*", r"(?!.*its).*dedx.*", r".*tpcsignal"),
-    "beta_tof": (r"(?=.*tof).*beta.*", r"beta"),
+    "beta_tof": (r"(?=.*tof).*beta.*", r"(?!.*(ecal|emc)).*beta"),
     "beta_ecal": (r"(?=.*(ecal|emc)).*beta.*",),
     "e_over_p": (r".*eoverp.*", r"(ecal|emc|emcal)?(eop|ep|ebyp)"),
 }

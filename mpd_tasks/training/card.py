@@ -14,7 +14,7 @@ from mpd_tasks.evaluation.statistics import (
     score_histograms,
 )
 from mpd_tasks.reco.tables import Tables
-from mpd_tasks.reco.working_points import DEFAULT_PURITY, Curve, WorkingPoint
+from mpd_tasks.reco.working_points import DEFAULT_PURITY, Curve, WorkingPoint, span
 from recochain.models.card import Card
 
 
@@ -74,6 +74,9 @@ def in_words(card: Card) -> list[str]:
         f"Electrons are {100 * card.training['electron_fraction']:.3g}% of the tracks, and "
         "purities hold for that mix."
     )
+    if point["intervals"]:
+        low, *_, high = card.details["intervals"]
+        lines.append(f"Working points cover {span(low, high)}, and nothing is selected beyond.")
     asked = f" asked for {point['request']}," if point["intervals"] else ""
     outcome = (
         f"efficiency {test['efficiency']:.1%} and purity {test['purity']:.2%}"

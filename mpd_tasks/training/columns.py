@@ -26,35 +26,42 @@ def read_tracks(
     meaning = TrackColumns.model_validate({"momentum": options.momentum, **truth})
     named = [options.momentum, *(options.features or ()), *options.cuts]
     for role, name in truth.items():
-        if name in named:
+        if name and name.casefold() in map(str.casefold, named):
             raise ConfigurationError(f"{name} is the {role}, so a model cannot take it as an input")
     required, optional = options.truth_needed(meaning)
     usual = [] if options.features else [options.momentum, *list(PAPER_INPUTS)[1:]]
     required = list(dict.fromkeys([*named, *required]))
     sample = TrackSample.read(sources, required, [*usual, *optional], options)
     offered = options.features or list(filter(sample.has, dict.fromkeys(usual)))
-    meaning = meaning.changed(missing=_marks(sample, offered, required, options))
+    meaning = meaning.changed(cuts=sample.schema.tags.get("track_cuts", {}) | options.cuts)
+    meaning = meaning.changed(missing=_marks(sample, offered, required, meaning, options))
     features = [name for name in offered if _varies(name, sample, meaning, name in named)]
-    if features == [options.momentum] and not options.features:
-        raise InputError("the input has none of the usual features; name yours with --features")
+    if not options.features and not roles_among(features):
+        raise InputError("the input has no dedx, beta_tof or e_over_p; name your --features")
     present = {role: None for role, name in truth.items() if name and not sample.has(name, any)}
-    stated = {n: tuple(ends) for n, ends in sample.schema.tags.get("track_cuts", {}).items()}
-    update = {"cuts": stated | options.cuts, "roles": roles_among(features), **present}
-    return sample, features, meaning.changed(**update)
+    return sample, features, meaning.changed(roles=roles_among(features), **present)
 
 
 def _marks(
-    sample: TrackSample, features: Sequence[str], others: Sequence[str], options: EidOptions
+    sample: TrackSample,
+    features: Sequence[str],
+    others: Sequence[str],
+    meaning: TrackColumns,
+    options: EidOptions,
 ) -> dict[str, list[float]]:
     known = list(dict.fromkeys([*features, *others]))
     for name in options.missing.keys() - {"*", *known}:
         raise ConfigurationError(f"--missing {name}: it is not read; {choices(name, known)}")
-    marks = {}
-    for name in known:
-        marks[name] = list(options.missing.get(name, ()))
-        if name in features:
-            marks[name] += options.missing.get("*", ())
-            marks[name] += _evident_marks(sample.values(name), marks[name])
+    marks = {name: list(options.missing.get(name, ())) for name in known}
+    for name in features:
+        marks[name] += options.missing.get("*", ())
+        if name not in options.missing:
+            evident = np.array(_evident_marks(sample.values(name), marks[name]), np.float32)
+            # A value that a cut lets through is meant as a measurement.
+            is_meant = meaning.within([name]).passing({name: evident}) & (name in meaning.cuts)
+            marks[name] += evident[~is_meant].tolist()
+    if meaning.label:
+        marks[meaning.label] += [mark for mark in options.missing.get("*", ()) if abs(mark) > 1]
     return {name: sorted(set(values)) for name, values in marks.items() if values}
 
 

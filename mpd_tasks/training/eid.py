@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from mpd_tasks.evaluation.curves import measure_curves
 from mpd_tasks.evaluation.labelled import INTERVALS, Labelled
 from mpd_tasks.evaluation.options import opened
 from mpd_tasks.evaluation.statistics import score_histograms
+from mpd_tasks.reco.bands import Bands
 from mpd_tasks.reco.electron_pid import ElectronPID
 from mpd_tasks.reco.selector import scores
 from mpd_tasks.reco.tables import TABLES_KEY, Tables
@@ -28,6 +30,8 @@ from recochain.models.saving import model_path, save
 from recochain.training.checkpoint import Checkpoint
 
 _FEWEST_BEYOND = 100
+_FEWEST_EVENTS = 30
+_NEVER_MISSING = 0.001
 _LARGEST_MEDIAN_GEV = 20
 
 
@@ -50,7 +54,7 @@ def train_eid(
     tracks, left_out = sample.labelled(names, meaning)
     checkpoint.bind([*tracks.columns.values(), *tracks.truth.values()])
     edges = _edges(tracks, chosen)
-    sets = _split(tracks, names, chosen)
+    sets = _split(tracks, names, meaning.event, chosen)
     train, validation, test = sets.values()
     tables = Tables(bands=fit_bands(train, meaning))
     fitted = fit_kind(
@@ -63,6 +67,7 @@ def train_eid(
         tables.training_scores = score_histograms(scores(graph, real.columns), real)
     point = default_point(edges, tables.curves)
     meaning = meaning.changed(roles=meaning.within(graph.inputs).roles)
+    tables.bands = Bands(**{role: getattr(tables.bands, role) for role in meaning.roles})
     card = Card(
         task=ElectronPID.model_task,
         kind=chosen.kind,
@@ -84,6 +89,8 @@ def train_eid(
         metrics={"test": tested(scores(graph, test.columns), test, point, tables)},
         details={
             "columns": meaning.model_dump(),
+            "always_measured": _always_measured(validation, graph.inputs) if fitted.parts else [],
+            "ignores_weights": chosen.weight == "none",
             "split_by": names,
             "scales": electron_medians(train, meaning),
             "track_tags": sample.schema.tags,
@@ -100,26 +107,44 @@ def train_eid(
 
 
 def _edges(tracks: Labelled, options: EidOptions) -> list[float]:
-    """The paper's intervals, and one more if many tracks lie beyond them."""
-    if options.intervals:
-        return list(options.intervals)
-    if (median := np.median(tracks.p)) > _LARGEST_MEDIAN_GEV:
-        raise InputError(
-            f"{tracks.momentum} has the median {median:.4g}, so the usual momentum intervals, in "
-            "GeV/c, do not fit; give yours with --intervals"
-        )
-    beyond = (tracks.p >= INTERVALS[-1]).sum() >= _FEWEST_BEYOND
-    return [*INTERVALS, *[float(np.floor(tracks.p.max())) + 1] * bool(beyond)]
+    """The intervals as far as the tracks cover them. The paper's grow if many lie beyond."""
+    edges = list(options.intervals or INTERVALS)
+    if not options.intervals:
+        if (median := np.median(tracks.p)) > _LARGEST_MEDIAN_GEV:
+            raise InputError(
+                f"{tracks.momentum} has the median {median:.4g}, so the usual momentum intervals, "
+                "in GeV/c, do not fit; give yours with --intervals"
+            )
+        edges += [np.inf] * int((tracks.p >= edges[-1]).sum() >= _FEWEST_BEYOND)
+    ends = zip(
+        (ROUND_FLOOR, ROUND_CEILING),
+        (tracks.p.min(), np.nextafter(tracks.p.max(), np.inf)),
+        strict=True,
+    )
+    low, high = (float(Context(2, rounding).create_decimal(str(p))) for rounding, p in ends)
+    if len(covered := np.unique(np.clip(edges, low, high))) < 2:
+        raise InputError(f"{tracks.momentum} runs from {low:g} to {high:g}; give such --intervals")
+    return covered.tolist()
 
 
-def _split(tracks: Labelled, names: Sequence[str], options: EidOptions) -> dict[str, Labelled]:
+def _split(
+    tracks: Labelled, names: Sequence[str], event: str | None, options: EidOptions
+) -> dict[str, Labelled]:
     tracks.require_both_classes("in the input", "a classifier needs both; check the label")
     masks = tracks.split(names, options.seed, options.test_share)
     masks["test"] &= ~tracks.truth["stand_in"]
     sets = {name: tracks.take(mask) for name, mask in masks.items()}
+    remedy = "give more events"
+    if event and len(values := np.unique(tracks.truth["event"])) < _FEWEST_EVENTS:
+        remedy = f"the column {event} has {len(values)} values, so name another --event, or none"
     for name, part in sets.items():
-        part.require_both_classes(f"in the {name} set", "give more events")
+        part.require_both_classes(f"in the {name} set", remedy)
     return sets
+
+
+def _always_measured(tracks: Labelled, names: Sequence[str]) -> list[str]:
+    """The thresholds say nothing of a track that lacks one of these."""
+    return [name for name in names if np.isnan(tracks.columns[name]).mean() < _NEVER_MISSING]
 
 
 def _unit(name: str, options: EidOptions) -> str:

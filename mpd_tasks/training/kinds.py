@@ -48,7 +48,7 @@ def fit_kind(
     inputs = list(sets["train"].columns)
     if options.kind.startswith("cuts"):
         windows = Windows().replace(detectors=options.kind.partition("-")[2] or "tpc+tof+ecal")
-        return Fitted(cuts_graph(windows, bands, meaning.within(inputs)))
+        return Fitted(cuts_graph(windows, bands, meaning.changed(cuts=options.cuts)))
     is_binned = options.kind.endswith("binned")
     limits = list(edges) if is_binned else [0, np.inf]
     both = prepared([sets["train"], sets["validation"]], features, options.seed)

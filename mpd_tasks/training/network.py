@@ -23,6 +23,8 @@ from recochain.training.schedule import Schedule, epochs_for
 Activation = Literal["silu", "tanh"]
 # Encoded features lie within -1 and 1, and mostly well within.
 _GAINS = (1.5, 3.0, 1.5)
+# Bands cross within a few percent of momentum, so the network starts out sharper in it.
+_MOMENTUM_GAIN = 3.0
 _LARGEST_BATCH = 1024
 _STEPS = 12_000
 _PILOT_SHARE = 0.1
@@ -38,11 +40,11 @@ _ROWS_AT_ONCE = 16_384
 class Network(nn.Module):
     gains: Tensor
 
-    def __init__(self, widths: Sequence[int], activation: Activation) -> None:
+    def __init__(self, gains: np.ndarray, widths: Sequence[int], activation: Activation) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([*widths, 1]))
+        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([len(gains), *widths, 1]))
         self.activation = activation
-        self.register_buffer("gains", torch.tensor(_GAINS).repeat_interleave(widths[0] // BLOCKS))
+        self.register_buffer("gains", torch.tensor(gains, dtype=torch.float32))
 
     def forward(self, encoded: Tensor) -> Tensor:
         first, *others = self.layers
@@ -129,8 +131,9 @@ def fit_network(
             network, batch_loss, lambda: checked.loss(network), rows, schedule, limits, checkpoint
         )
 
+    gains = np.outer(_GAINS, [_MOMENTUM_GAIN if n == train.momentum else 1 for n in encoding.names])
     with seeded(options.seed, options.workers):
-        network = Network([BLOCKS * len(features), *widths], activation).to(device)
+        network = Network(gains.ravel(), widths, activation).to(device)
         stage(fitted.chances(None), _PILOT_SHARE, None)
         facts = stage(fitted.chances(network), 1 - _PILOT_SHARE, checkpoint)
     network.cpu()
@@ -142,7 +145,7 @@ def fit_network(
         return network.log_odds(torch.from_numpy(encoding.apply(columns))).numpy()
 
     # The paper's ranking: the squared weights from an input, here summed over its encodings.
-    squares = (network.weights()[0][0] ** 2).sum(0).reshape(BLOCKS, -1).sum(0)
+    squares = (next(network.parameters()).detach().numpy() ** 2).sum(0).reshape(BLOCKS, -1).sum(0)
     return Classifier(
         in_graph, trained, ranking(encoding.names, squares), {"layers": list(widths), **facts}
     )

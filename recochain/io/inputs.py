@@ -37,6 +37,8 @@ def expand(given: Any, tree: str | None = None) -> list[Input]:
         return [Input(given, tree)]
     if isinstance(given, dict):
         return [found for path, name in given.items() for found in expand(path, name or tree)]
+    if hasattr(given, "columns") or hasattr(given, "layout"):
+        raise InputError(f"a {type(given).__name__} is not a file; save it, as Parquet for example")
     if not hasattr(given, "__iter__"):
         raise InputError(f"{given!r} is not a file; give paths, globs or a Source")
     return [found for item in given for found in expand(item, tree)]

@@ -181,6 +181,12 @@ class RootSource(Source):
                 raise InputError(
                     f"{name} is needed, but {translator.explain_missing(name, lacking)}"
                 )
+            optional = set(self._needs.get(name, Need()).optional) - schema.fields.keys()
+            for key in optional & found.columns.keys() - found.aliases:
+                raise InputError(
+                    f"{translator.name} has {name}.{key}, which {self.inputs[0].name} lacks, so it "
+                    "would be ignored; give all the files the same columns"
+                )
             here = found.schema.only(schema.fields)
             differing = [key for key in schema.fields if here.fields[key] != schema.fields[key]]
             differing += [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,12 @@ def read_sample(chain: Chain, source: Source, options: RunOptions) -> Sample:
     if not len(events):
         raise InputError("the input has no events; give a file that has some")
     require_distinct(events[EVENT]["uid"], "the test events would not be new to the model")
-    return Sample(events, run.plan.written, describe_run(run.plan, source, run.range))
+    record = describe_run(run.plan, source, run.range)
+    # The parts of a dataset would each repeat how they were made, and swell the card.
+    for earlier, later in reversed(list(pairwise(record["inputs"]))):
+        if later.get("made_by") == earlier.get("made_by"):
+            later.pop("made_by", None)
+    return Sample(events, run.plan.written, record)
 
 
 def split_events(uids: np.ndarray, seed: int, shares: Mapping[str, float]) -> dict[str, np.ndarray]:

@@ -38,6 +38,8 @@ class Checkpoint:
         options = {name: repr(value) for name, value in self._options if name not in _FREE_OPTIONS}
         software = repr(versions("torch"))
         self._identity = options | {"input": digest.hexdigest(), "software": software}
+        # A training that never reads it must not remove another's either.
+        self.load(torch.device("cpu"))
 
     def load(self, device: torch.device) -> dict[str, Any] | None:
         if not (self._options.resume and self.path.exists()):

@@ -11,12 +11,16 @@ from mpd_tasks import ElectronPID
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.evaluation.statistics import Ranked, kolmogorov_smirnov, score_histograms, share
 from support import MINIDST, write_tree
-from toy_tracks import toy_tracks
+from toy_tracks import NAMING, toy_tracks
 
 
 def labelled(electron, weights=1.0, **truth):
     weights = np.broadcast_to(weights, len(electron))
-    return Labelled({"p": weights}, {"electron": electron, "weight": weights, **truth}, "p")
+    return Labelled(
+        {"p": np.arange(len(electron), dtype=np.float32)},
+        {"electron": electron, "weight": weights, **truth},
+        "p",
+    )
 
 
 def test_the_report_needs_no_names_and_agrees_with_predict(cli, toy_model, fresh):
@@ -111,3 +115,17 @@ def test_the_ks_test_is_scipys_and_keeps_its_size_with_weights():
     assert 1 <= kolmogorov_smirnov(first, second)["electrons"] / expected < 5
     pairs = [[sample(weights=rng.lognormal(size=4000))[1] for _ in "ab"] for _ in range(200)]
     assert 0.02 < np.mean([kolmogorov_smirnov(*pair)["hadrons"] < 0.1 for pair in pairs]) < 0.15
+
+
+def test_the_split_and_the_weights_are_the_trainings(cli, refused):
+    table = toy_tracks(4000, seed=9).assign(evt=np.arange(4000) // 8)
+    table.assign(weight=1 + 9 * table.isElectron).to_parquet("own.parquet")
+    options = ("--kind", "cuts-tpc", "--event", "evt", "--weight", "none")
+    cli("train", "eid", "own.parquet", *NAMING, *options, "-o", "e.onnx")
+    metrics = recochain.evaluate("e.onnx", "own.parquet", "report", held_out=True, variations=False)
+    assert metrics["purity"] == recochain.inspect("e.onnx")["card"]["metrics"]["test"]["purity"]
+    assert metrics["warnings"] == []
+    command = ("evaluate", "e.onnx", "--held-out", "-o", "other", "--on")
+    assert "needs the --event" in refused(*command, "own.parquet", "--event", "none")
+    table.drop(columns="evt").to_parquet("bare.parquet")
+    assert "has no evt" in refused(*command, "bare.parquet")

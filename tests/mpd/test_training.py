@@ -169,7 +169,8 @@ def test_the_measurements_are_recognised_under_other_names():
         ({}, ("--label", "truth"), "has no truth"),
         ({}, ("--weight", "w"), "has no w"),
         ({}, ("--features", "mom,tofBeat"), "tofBeta"),
-        ({}, ("--features", "mom,isElectron"), "is the label"),
+        ({}, ("--features", "mom,ISELECTRON"), "is the label"),
+        ({"event": 1}, (), "the column event has 1 values"),
         ({}, ("--missing", "beta=0"), "it is not read"),
         ({}, ("--cut", "mom=9:"), "track cuts"),
         ({}, ("--intervals", "1,0.5"), "rising edges"),
@@ -180,3 +181,19 @@ def test_the_measurements_are_recognised_under_other_names():
 def test_unusable_training_input_is_refused(refused, small, change, options, cause):
     table = small.query(change) if isinstance(change, str) else small.assign(**change)
     assert cause in refused("train", "eid", saved(table), *NAMING, *options, "-o", "e.onnx")
+
+
+def test_a_value_that_a_cut_admits_is_no_mark_and_a_marked_code_is_no_hadron(cli, small):
+    shared = np.maximum(np.arange(6000) % 100 - 59, 0)
+    pdg = np.where(np.arange(6000) % 10 == 0, -999, np.where(small.isElectron, 11, 211))
+    path, features = saved(small.assign(shared=shared, pdg=pdg)), f"{FEATURES},shared"
+    options = {"features": features, "momentum": "mom"}
+    assert len(labelled(path, **options)) == 5400
+    assert len(labelled(path, **options, cuts={"shared": (None, 0)})) == 3240
+    assert np.isnan(labelled(path, **options).columns["shared"]).any()
+    assert not np.isnan(labelled(path, **options, missing={"shared": []}).columns["shared"]).any()
+
+
+def test_a_weight_that_only_a_later_file_has_is_refused(refused, small):
+    files = saved(small[:3000], "a.csv"), saved(small[3000:].assign(weight=5), "b.csv")
+    assert "b.csv has Track.weight" in refused("train", "eid", *files, *NAMING, "-o", "e.onnx")

@@ -4,8 +4,8 @@ from scipy import stats
 
 import recochain
 from mpd_tasks import ElectronPID
-from mpd_tasks.evaluation.curves import upper_limit
-from mpd_tasks.evaluation.labelled import INTERVALS
+from mpd_tasks.evaluation.curves import measure_curves, upper_limit
+from mpd_tasks.evaluation.labelled import INTERVALS, Labelled
 from mpd_tasks.reco.working_points import WorkingPoint
 from recochain import Chain, ConfigurationError
 from support import MINIDST
@@ -29,7 +29,7 @@ def test_the_purity_holds_on_new_tracks_in_every_interval(toy_model, fresh, aske
     found = by_interval(fresh, ElectronPID(model=toy_model, **asked).predict(fresh)["selected"])
     assert found[1].min() > 1 - 1.3 * (1 - purity)
     assert found[1].mean() < 1 - 0.3 * (1 - purity)
-    assert found[0].min() > 0.5
+    assert found[0].mean() > 0.7
 
 
 def test_the_efficiency_holds_on_new_tracks_in_every_interval(toy_model, fresh):
@@ -76,10 +76,14 @@ def test_an_unsupported_purity_selects_nothing_and_says_so(e_model, minidst_trac
         ElectronPID(model=e_model).predict(minidst_tracks.columns)
 
 
-def test_nothing_is_selected_beyond_the_intervals(toy_model):
-    track = {"mom": [1.0, 7.0], "tpc dE/dx": [85.0] * 2, "tofBeta": [1.01] * 2}
-    with pytest.warns(UserWarning, match="p of 5 and more"):
-        assert ElectronPID(model=toy_model).predict(track)["selected"].tolist() == [True, False]
+def test_nothing_is_selected_beyond_the_trainings_momenta(toy_model):
+    track = {"mom": [1.0, 4.0, 0.14], "tpc dE/dx": [85.0] * 3, "tofBeta": [1.01] * 3}
+    with pytest.warns(UserWarning, match="p of (3 and more|0 to 0.15)"):
+        assert ElectronPID(model=toy_model).predict(track)["selected"].tolist() == [
+            True,
+            False,
+            False,
+        ]
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 300])
@@ -100,3 +104,23 @@ def test_the_limit_for_equal_weights_is_poissons(count):
 def test_a_senseless_request_is_refused(toy_model, fresh, asked, cause):
     with pytest.raises(ConfigurationError, match=cause):
         ElectronPID(model=toy_model, **asked).predict(fresh[:5])
+
+
+def test_a_track_without_what_validation_always_had_is_not_selected(toy_model):
+    track = {"mom": [0.2] * 2, "tpc dE/dx": [80.0, np.nan], "tofBeta": [1.01] * 2}
+    with pytest.warns(UserWarning, match="not validated without tpc dE/dx"):
+        found = ElectronPID(model=toy_model).predict(track)
+    assert found["selected"].tolist() == [True, False] and found["score"].min() > 0.5
+
+
+def test_repeated_rows_do_not_make_a_purity_look_supported():
+    table = toy_tracks(1500, seed=8)
+
+    def supported(times):
+        rows = table.loc[table.index.repeat(times)]
+        columns = {name: rows[name].to_numpy(np.float32) for name in ("mom", "tpc dE/dx")}
+        truth = {"electron": rows.isElectron.to_numpy() == 1, "weight": np.ones(len(rows))}
+        (curve,) = measure_curves(true_probability(rows), Labelled(columns, truth, "mom"), [0, 5])
+        return curve.hadron_limit
+
+    assert supported(20) == pytest.approx(supported(1), rel=1e-3)
