@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any, Self
 
 from recochain.chunk import Chunk
-from recochain.engine.plan import make_plan
+from recochain.engine.embedded import Embedded
+from recochain.engine.plan import Plan, make_plan
 from recochain.engine.run import Run, RunOptions
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError, choices
@@ -39,6 +41,7 @@ class Chain:
         self.tasks: list[BaseTask] = []
         self.script: str | None = None
         self._kept_by_nested: list[str] = []
+        self._embedded = Embedded()
         for task in [tasks] if isinstance(tasks, BaseTask | Chain) else tasks:
             self.add_task(task)
 
@@ -103,13 +106,29 @@ class Chain:
         with closing(as_source(inputs)) as source:
             yield from self.start(source, **options).chunks()
 
+    def process(self, data: Any, *, keep: Sequence[str] | None = None) -> dict[str, Any] | None:
+        """Run on one event or many in memory, and return what `run` would write.
+
+        `data` has collections by name, each as `predict` takes it. The answer has the same form,
+        and is None for a single event that a `Filter` drops. Tasks stay ready for the next call.
+        """
+        keep = self.keep if keep is None else keep
+        settings = self.seed, self.reuse, None if keep is None else tuple(_names(keep))
+        return self._embedded.process(data, self.tasks, settings, partial(self._plan, keep=keep))
+
+    def finish(self) -> Summary:
+        """End a series of calls to `process`, and return their cut flow, counters and results."""
+        return self._embedded.finish()
+
     def start(self, source: Source, *, keep: Sequence[str] | None = None, **options: Any) -> Run:
         """Check the wiring and the inputs, and return the run that is yet to be done."""
         run_options = RunOptions(**options)
-        keep = self.keep if keep is None else keep
-        names = self._kept_by_nested if keep is None else _names(keep)
-        plan = make_plan(self.tasks, source, self.seed, names, keep is None, self.reuse)
+        plan = self._plan(self.tasks, source, self.keep if keep is None else keep)
         return Run(plan, source, run_options)
+
+    def _plan(self, tasks: Sequence[BaseTask], source: Source, keep: Sequence[str] | None) -> Plan:
+        names = self._kept_by_nested if keep is None else _names(keep)
+        return make_plan(tasks, source, self.seed, names, keep is None, self.reuse)
 
     def files(self) -> list[str]:
         """The steering file, and the parameters that may name a file, such as a model."""

@@ -92,7 +92,7 @@ class Collection:
 
     def __len__(self) -> int:
         """The number of rows in all the events."""
-        return int(self.offsets[-1])
+        return self.offsets.item(-1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.columns, None if self.per_event else self.offsets)
@@ -120,7 +120,14 @@ class Collection:
         return type(self)(columns, None if self.per_event else self.offsets)
 
     def only(self, fields: Iterable[str]) -> Self:
-        return self.with_columns({name: self[name] for name in fields})
+        chosen = self.borrowing({name: self[name] for name in fields}, self.offsets)
+        chosen.per_event = self.per_event
+        return chosen
+
+    def copy(self) -> Self:
+        """For keeping rows whose arrays their owner will fill again."""
+        columns = {name: values.copy() for name, values in self.columns.items()}
+        return self.borrowing(columns, None if self.per_event else self.offsets.copy())
 
     def slice(self, start: int, stop: int) -> Self:
         """Events `start` to `stop`, without copying."""

@@ -1,6 +1,5 @@
 """The impact parameter from eTOF hits."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,21 +7,18 @@ from typing import Any
 import numpy as np
 
 from cee_tasks.reco.calibration import NONE
-from cee_tasks.reco.hit_statistics import check_hits
-from cee_tasks.reco.inference import HIT_FIELDS, estimates
-from cee_tasks.reco.phase_space import BINS
+from cee_tasks.reco.given import DIGI_FIELDS, HitMaker, Names, as_events, as_images, holds_digis
+from cee_tasks.reco.hit_checks import HitChecks
+from cee_tasks.reco.inference import HIT_FIELDS, estimate_one, estimates
 from cee_tasks.reco.wall import load_wall
 from recochain.chunk import Chunk
-from recochain.collection import Collection
-from recochain.errors import InputError
+from recochain.errors import ConfigurationError, InputError
 from recochain.models.beams import check_beams
-from recochain.models.card import FEWEST_TO_JUDGE, refusal, spread_of
-from recochain.models.columns import as_collection, column_names
+from recochain.models.card import refusal
 from recochain.models.estimator import Estimator
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Need, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS
-from recochain.strips.wall import Wall
 from recochain.task import reads, writes
 
 _TAG_REMEDIES = {
@@ -34,34 +30,6 @@ _TAG_REMEDIES = {
 }
 # About 6% more dead channels than in training.
 _MORE_DEAD_STRIPS = 0.125
-
-
-def _as_hits(given: Any, fields: Iterable[str]) -> tuple[Collection, bool]:
-    """Also says whether they were given as one event."""
-    rows = as_collection(given, [*fields, *{"strip"} & set(column_names(given))])
-    if not rows.per_event:
-        return rows, False
-    _require_one_event(given, rows)
-    return Collection(rows.columns, [0, len(rows)]), True
-
-
-def _as_images(given: Any) -> tuple[Collection, bool]:
-    image = np.asarray(given["image"] if "image" in column_names(given) else ())
-    if image.shape[-2:] != (BINS, BINS) or image.ndim > 3:
-        raise InputError(f"this model takes the column image, of {BINS} x {BINS} for each event")
-    return Collection({"image": image.reshape(-1, BINS, BINS)}), image.ndim == 2
-
-
-def _require_one_event(given: Any, rows: Collection) -> None:
-    labels = given["event"] if "event" in column_names(given) else ()
-    if getattr(getattr(given, "index", None), "nlevels", 1) > 1:
-        labels = given.index.get_level_values(0)
-    repeats_strips = "strip" in rows and len(np.unique(rows["strip"])) < len(rows)
-    if repeats_strips or len(np.unique(labels)) > 1:
-        raise InputError(
-            "these flat columns hold several events; give a list of hits for each event, such as "
-            "ak.unflatten(hits, counts)"
-        )
 
 
 class CentralityEstimator(Estimator):
@@ -130,41 +98,61 @@ class CentralityEstimator(Estimator):
     def check(self, sample: Chunk) -> None:
         if self.check_inputs:
             check_beams(sample[EVENT], self.loaded.card.training["beams"])
-        self._judge(sample[self.collection])
+            if not self.acceptance:
+                self._checks.judge(sample[self.hits])
 
     def exec(self, chunk: Chunk) -> dict[str, dict[str, np.ndarray]]:
         found = estimates(self.loaded, self.loaded.card, chunk[self.collection])
         chunk.count("events without an estimate", np.isnan(found["b"]).sum())
         return {self.centrality: found}
 
-    def predict(self, hits: Any) -> dict[str, Any]:
-        """From columns `time`, `x` and `y`, and `strip` for the paper's kinds. Flat columns are
-        one event, and give single values; a list per event gives arrays. The `cnn-ps` kinds take
-        `image`, with one image or an array of them."""
-        events, is_single = _as_images(hits) if self.acceptance else _as_hits(hits, self._fields)
-        if events.n_events > 1:
-            self._judge(events.slice(0, min(events.n_events, SAMPLE_EVENTS)))
-        found = estimates(self.loaded, self.loaded.card, events)
-        return {name: values[0] for name, values in found.items()} if is_single else found
+    def predict(
+        self,
+        data: Any,
+        names: Names | None = None,
+        *,
+        calibration: str | Path | None = None,
+        t0: Any = None,
+    ) -> dict[str, Any]:
+        """Flat columns are one event, and give single values; a list per event gives arrays.
+
+        Hits have `time`, `x` and `y`, and `strip` for the paper's kinds. Digis have `channel` and
+        `time`, need a `calibration` as HitBuilder takes it, and are timed from `t0`. The `cnn-ps`
+        kinds take `image`. `names` maps these names to the caller's.
+        """
+        model, names, takes_hits = self.loaded, names or {}, not self.acceptance
+        if takes_hits and (calibration is not None or holds_digis(data, names)):
+            digis, is_single = as_events(data, DIGI_FIELDS, names)
+            events = self._hit_maker(calibration)(digis, t0)
+        elif calibration is not None or t0 is not None:
+            raise ConfigurationError("calibration and t0 apply to digis only; leave them out")
+        elif takes_hits:
+            events, is_single = as_events(data, self._fields, names)
+        else:
+            events, is_single = as_images(data, names)
+        if self.check_inputs and takes_hits:
+            if events.n_events == 1:
+                self._checks.judge_one(events)
+            else:
+                self._checks.judge(events.slice(0, min(events.n_events, SAMPLE_EVENTS)))
+        return (estimate_one if is_single else estimates)(model, model.card, events)
 
     @cached_property
     def _fields(self) -> tuple[str, ...]:
         return tuple(name for name in self.loaded.inputs if name not in ("event", "n_hits"))
 
     @cached_property
-    def _trained_wall(self) -> Wall:
-        return Wall.model_validate(self.loaded.card.details["wall"])
+    def _checks(self) -> HitChecks:
+        return HitChecks(self.loaded.card)
 
-    def _judge(self, hits: Collection) -> None:
-        if self.check_inputs and not self.acceptance:
-            card = self.loaded.card
-            for name, trained in card.inputs.items():
-                trained.check(f"the hits' {name}", hits[name])
-            for name in ("x", "y") if len(hits) >= 10 * FEWEST_TO_JUDGE else ():
-                if spread_of(hits[name]) < card.inputs[name].spread / 8:
-                    raise refusal(
-                        f"the middle half of the hits spans {spread_of(hits[name]):.3g} in {name}, "
-                        f"against {card.inputs[name].spread:.3g} cm in training",
-                        "give positions in cm",
-                    )
-            check_hits(hits, card.details["hit_statistics"], self._trained_wall)
+    @cached_property
+    def _hit_makers(self) -> dict[Any, HitMaker]:
+        return {}
+
+    def _hit_maker(self, calibration: str | Path | None) -> HitMaker:
+        if calibration not in self._hit_makers:
+            merging = self.loaded.card.details["input_tags"].get("merging", NONE)
+            maker = HitMaker(calibration, self._checks.wall, self.geometry, merging)
+            self.connect({self.hits: maker.schema})
+            self._hit_makers[calibration] = maker
+        return self._hit_makers[calibration]

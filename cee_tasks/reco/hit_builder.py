@@ -14,6 +14,7 @@ from cee_tasks.reco.calibration import (
     load_calibration,
     origin_of,
 )
+from cee_tasks.reco.hit_statistics import share_beyond_ends
 from cee_tasks.reco.wall import WallTask, carried_tags
 from recochain.chunk import Chunk
 from recochain.collection import Collection
@@ -23,6 +24,8 @@ from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.strips.hits import merge_neighbours, pair_ends
 from recochain.task import reads, writes
+
+_MOST_BEYOND_ENDS = 0.05
 
 
 class HitBuilder(WallTask):
@@ -44,7 +47,7 @@ class HitBuilder(WallTask):
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
         digis = inputs[self.digis]
         self._wall = wall = self.wall_of(self.digis, digis)
-        self._calibration = self._calibration_for(digis)
+        self._calibration, self._origin = self._calibration_for(digis), origin_of(digis)
         if not self.merge and self.given().keys() & {"merge_time", "merge_distance"}:
             raise ConfigurationError(f"{self.label}: the merge limits need merge=True")
         added = digis.tags.get("calibration", NONE)
@@ -70,6 +73,16 @@ class HitBuilder(WallTask):
                 f"most hits lie {np.median(shift) / 100:.0f} m from their strips",
                 "give the digis' times in ns, and their delays with --calibration",
             )
+        # Without a record, only the digis themselves can show that they are not simulated.
+        is_claimed = self._origin == UNKNOWN and is_simulated(self._calibration.identity)
+        if self.check_inputs and is_claimed and len(hits):
+            beyond = share_beyond_ends(hits, self._wall)
+            if beyond > _MOST_BEYOND_ENDS + 1 / np.sqrt(len(hits)):
+                raise refusal(
+                    f"{beyond:.0%} of the hits lie beyond the ends of their strips, so "
+                    f"{self.digis} does not have the delays of {self._calibration.identity}",
+                    "give --calibration FILE or none",
+                )
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         digis, wall = chunk[self.digis], self._wall
@@ -112,6 +125,12 @@ class HitBuilder(WallTask):
             if added is not None and (added == NONE or is_simulated(added)):
                 return load_calibration(added, self._wall)
             origin = f"was made with the calibration {added}" if added else "is not from recochain"
+            if "in_memory" in digis.tags:
+                raise ConfigurationError(
+                    "the channel delays of digis in memory are unknown; give calibration=FILE, "
+                    "which `recochain calibrate cee` makes, 'none' if the times are already "
+                    "calibrated, or 'simulated' for digis from recochain's Digitizer"
+                )
             if "skimmed" in digis.tags:
                 raise ConfigurationError(
                     f"{self.digis} was copied from recochain's output without its record; name the "

@@ -29,13 +29,15 @@ def describe_hits(hits: Collection, b: np.ndarray, wall: Wall) -> dict[str, Any]
     slices = [hits.take(events) for events in np.array_split(np.argsort(b), 6)]
     found = [_statistics(part, wall) for part in slices]
     ranges = {name: [pick(f[name] for f in found) for pick in (min, max)] for name in found[0]}
-    beyond = max(_share_beyond_ends(part, wall) for part in slices)
+    beyond = max(share_beyond_ends(part, wall) for part in slices)
     occupancy = np.bincount(hits["strip"], minlength=wall.n_strips) / len(hits)
     return ranges | {"beyond_ends": beyond, "occupancy": occupancy.round(6).tolist()}
 
 
 def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None:
     hits = hits.take(is_finite(hits))
+    if "strip" in hits:  # a table in memory may hold it as floats
+        hits = hits.with_columns(hits.columns | {"strip": hits.column("strip", np.int64)})
     if len(hits) < FEWEST_TO_JUDGE:
         return
     noise = 1 / np.sqrt(len(hits))
@@ -48,7 +50,7 @@ def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None
                 "the hits do not lie on their strips in the model's geometry",
                 "give positions in cm, and train a model for this wall",
             )
-        beyond = _share_beyond_ends(hits, wall)
+        beyond = share_beyond_ends(hits, wall)
         if beyond > 2 * trained["beyond_ends"] + 0.02 + 2 * noise:
             raise refusal(
                 f"{beyond:.0%} of the hits lie beyond the ends of their strips, against "
@@ -108,6 +110,6 @@ def _require_live_strips(strip: np.ndarray, occupancy: np.ndarray, wall: Wall) -
         )
 
 
-def _share_beyond_ends(hits: Collection, wall: Wall) -> float:
+def share_beyond_ends(hits: Collection, wall: Wall) -> float:
     reach = wall.strips.length[hits["strip"]] / 2 + _END_MARGIN_CM
     return float(np.mean(abs(wall.shift(hits)) > reach))

@@ -1,6 +1,7 @@
 """Feeds hits or images to a centrality model."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +12,27 @@ from recochain.models.model import Graph
 HIT_FIELDS = ("time", "x", "y")
 HIT_INPUTS = (*HIT_FIELDS, "event", "n_hits")
 _OUTPUTS = ("b", "b_low", "b_high", "percentile")
+_TYPES = {"strip": np.int64}
 
 
 def graph_inputs(rows: Collection, names: Iterable[str]) -> dict[str, np.ndarray]:
     """What a model takes: values and an event index for each hit, and the counts; or images."""
-
-    def array(name: str) -> np.ndarray:
+    inputs = {}
+    for name in names:
         if name in ("event", "n_hits"):
-            return rows.event_index if name == "event" else rows.counts
-        return rows.column(name, np.int64 if name == "strip" else np.float32)
+            inputs[name] = rows.event_index if name == "event" else rows.counts
+        else:
+            inputs[name] = np.ascontiguousarray(rows[name], _TYPES.get(name, np.float32))
+    return inputs
 
-    return {name: array(name) for name in names}
+
+def estimate_one(graph: Graph, card: Card, event: Collection) -> dict[str, Any]:
+    """`estimates` as single values, without the cost of dividing and joining."""
+    if len(event) > card.details["most_hits"]:
+        found = estimates(graph, card, event)
+    else:
+        found = graph.run(graph_inputs(event, graph.inputs), _OUTPUTS)
+    return {name: values[0] for name, values in found.items()}
 
 
 def estimates(graph: Graph, card: Card, rows: Collection) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Named columns out of whatever holds them in memory. No library is imported to recognise it."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from recochain.errors import InputError
 
 # The values of all the events, and offsets if there is a list for each.
 Column = tuple[np.ndarray, np.ndarray | None]
+# The tags of such data. Like a skim, it may be recochain's own, but has no record to say so.
+IN_MEMORY = {"skimmed": True, "in_memory": True}
 
 
 def column_names(data: Any) -> list[Any]:
@@ -37,6 +40,13 @@ def column_of(data: Any, name: str) -> Column:
     if kind == "awkward" and (found := _awkward_buffers(data.layout, name)):
         return found
     return as_column(_pandas_values(data, name) if kind == "pandas" else data[name])
+
+
+def several_events(data: Any, names: Container[str]) -> bool:
+    """Whether a column `event`, or the outer index of a DataFrame, tells flat rows apart."""
+    if kind_of(type(data)) == "pandas" and data.index.nlevels > 1:
+        return len(data.index.unique(0)) > 1
+    return "event" in names and len(np.unique(column_of(data, "event")[0])) > 1
 
 
 def as_column(values: Any) -> Column:

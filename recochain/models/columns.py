@@ -59,7 +59,7 @@ def as_collection(
             "flat or in a list for each event"
         )
     if first.ndim == 1:
-        is_objects = offsets is not None and _holds_objects(data, theirs[0])
+        is_objects = offsets is not None and holds_objects(data, theirs[0])
         return (ArrayOfArrays if is_objects else Collection).borrowing(columns, offsets)
     flat = {name: values.reshape(-1) for name, values in columns.items()}
     if first.ndim == 0:
@@ -142,7 +142,7 @@ def _from_flat_arrays(data: dict, names: Sequence[str], theirs: Sequence[str]) -
     return Collection.borrowing(columns) if len(shape) == 1 else None
 
 
-def _holds_objects(data: Any, name: str) -> bool:
+def holds_objects(data: Any, name: str) -> bool:
     kind = kind_of(type(data))
     return kind == "pandas" or (kind == "mapping" and isinstance(data[name], np.ndarray))
 

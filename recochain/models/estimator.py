@@ -1,13 +1,17 @@
 """What the tasks that run a model share."""
 
+import threading
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from recochain.errors import ConfigurationError
 from recochain.models.model import Model
 from recochain.parameters import parameter
 from recochain.task import Task
+
+# Since Python 3.12, threads may enter a cached property together.
+_OPENING = threading.RLock()
 
 
 class Estimator(Task):
@@ -26,7 +30,14 @@ class Estimator(Task):
                 f"{self.label} needs a model; name one with --model (model=), "
                 "or make one with `recochain train`"
             )
-        return Model(self.model, self.model_task, self.threads)
+        with _OPENING:
+            if "loaded" not in vars(self):
+                vars(self)["loaded"] = Model(self.model, self.model_task, self.threads)
+        return vars(self)["loaded"]
+
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        # An open model cannot be copied.
+        return self.replace()
 
     def conditions(self) -> dict[str, Any]:
         return {"model": self.loaded.hash}
