@@ -1,9 +1,9 @@
-# Each target sets up what it needs, in .venv and .root-env.
+# Each target sets up what it needs, in .venv, .root-env and .onnx-env.
 PYTHON ?= python3
 BIN = .venv/bin
 ROOT_ENV = $(CURDIR)/.root-env
 
-.PHONY: demo test lint root benchmark
+.PHONY: demo test lint root onnxruntime benchmark
 
 demo: .venv/.base
 	$(BIN)/recochain run cee-digi examples/data/uu_urqmd.root -o demo/digi.root --overwrite
@@ -20,9 +20,13 @@ lint: .venv/.dev
 # Optional: with ROOT, the tests check that it reads the outputs, and the benchmark can run.
 root: .root-env/bin/root
 
+# Optional: onnxruntime's C++ library, with which the tests build the C++ example.
+onnxruntime: .onnx-env/include/onnxruntime
+
 benchmark: .venv/.dev root
 	micromamba run -p $(ROOT_ENV) $(BIN)/python benchmarks/chain_speed.py
 	$(BIN)/python benchmarks/overheads.py
+	$(BIN)/python benchmarks/embedding.py
 	$(BIN)/recochain simulate cee -n 10000 --b grid --seed 1 -j 2 -o build/grid.root --overwrite
 	$(BIN)/python benchmarks/centrality_speed.py build/grid.root
 	$(BIN)/python benchmarks/generator_speed.py
@@ -37,5 +41,10 @@ benchmark: .venv/.dev root
 	$(BIN)/pip install -q -c constraints-dev.txt -e ".[train,urqmd,dev]"
 	touch $@ .venv/.base
 
+# With the Python version of .venv, so that PyROOT can use the packages there.
 .root-env/bin/root:
-	micromamba create -q -y -p $(ROOT_ENV) -c conda-forge "root>=6.36"
+	micromamba create -q -y -p $(ROOT_ENV) -c conda-forge "root>=6.36" \
+		"python=$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')"
+
+.onnx-env/include/onnxruntime:
+	micromamba create -q -y -p $(CURDIR)/.onnx-env -c conda-forge "onnxruntime-cpp>=1.20=*cpu"
