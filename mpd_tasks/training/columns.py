@@ -68,6 +68,9 @@ def _marks(
 def _evident_marks(values: np.ndarray, given: Sequence[float]) -> list[float]:
     """Usual marks that repeat at either end of a column. Taking a real value for one costs little,
     since a model still knows which tracks had it."""
+    ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if not given and not any(end in _USUAL_MARKS or np.isinf(end) for end in ends):
+        return []
     distinct, times = np.unique(
         values[np.isfinite(values) & ~np.isin(values, given)], return_counts=True
     )
