@@ -17,10 +17,12 @@ _TYPES = {"strip": np.int64}
 
 def graph_inputs(rows: Collection, names: Iterable[str]) -> dict[str, np.ndarray]:
     """What a model takes: values and an event index for each hit, and the counts; or images."""
-    inputs = {}
+    inputs, is_one = {}, len(rows.offsets) == 2
     for name in names:
-        if name in ("event", "n_hits"):
-            inputs[name] = rows.event_index if name == "event" else rows.counts
+        if name == "event":
+            inputs[name] = np.zeros(len(rows), np.int64) if is_one else rows.event_index
+        elif name == "n_hits":
+            inputs[name] = rows.offsets[1:] if is_one else rows.counts
         else:
             inputs[name] = np.ascontiguousarray(rows[name], _TYPES.get(name, np.float32))
     return inputs
