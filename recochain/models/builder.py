@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx.compose
 from onnx import helper, numpy_helper
 
 from recochain.errors import ConfigurationError
@@ -14,27 +15,33 @@ from recochain.errors import ConfigurationError
 OPSET = 18
 _OPSETS = {"": OPSET, "ai.onnx.ml": 3}
 _IR_VERSION = 8
+_TESTS = {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}
 
 
 class Builder:
-    """Inputs and outputs are float32 vectors of one length. Plain numbers become float32."""
+    """Inputs and outputs are float32 vectors of one length. Plain numbers become float32, or
+    float64 beside a value that is."""
 
     def __init__(self, inputs: Sequence[str]) -> None:
         self.inputs = {name: Value(self, name) for name in inputs}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._included = onnx.ModelProto()
 
     def constant(self, values: Any, dtype: Any = np.float32) -> "Value":
         name = f"/constant/{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
-        return Value(self, name)
+        return Value(self, name, dtype == np.float64)
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> "Value":
         """An ONNX operator with one output."""
-        names = [(v if isinstance(v, Value) else self.constant(v)).name for v in inputs]
+        is_double = any(isinstance(v, Value) and v.is_double for v in inputs)
+        plain = np.float64 if is_double else np.float32
+        names = [(v if isinstance(v, Value) else self.constant(v, plain)).name for v in inputs]
         name = f"/{kind}/{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [name], **attributes))
-        return Value(self, name)
+        # Onnxruntime 1.20 fails when it fuses nodes that have no names.
+        self._nodes.append(helper.make_node(kind, names, [name], name, **attributes))
+        return Value(self, name, is_double and kind not in _TESTS)
 
     def integers(self, *values: int) -> "Value":
         """For a shape, or a list of axes."""
@@ -45,6 +52,23 @@ class Builder:
         joined = self.op("Concat", *vectors, axis=0) if len(vectors) > 1 else vectors[0]
         return joined.reshape(len(vectors), -1)
 
+    def nan_unless_finite(self, vectors: Sequence["Value"]) -> "Value":
+        """0 where all the vectors are finite. Adding this is faster than a Where."""
+        return np.ones(len(vectors)) @ (self.stack(vectors) * 0)
+
+    def include(self, model: onnx.ModelProto, feeds: Mapping[str, "Value"]) -> "Value":
+        """The first output of another model, of which there can be one. Its operator sets become
+        the whole graph's, so the other nodes must mean the same in those."""
+        prefix = "/included/"
+        self._included = onnx.compose.add_prefix(model, prefix, rename_functions=False)
+        graph = self._included.graph
+        self._nodes += [
+            helper.make_node("Identity", [v.name], [prefix + n]) for n, v in feeds.items()
+        ]
+        self._nodes += graph.node
+        self._constants += graph.initializer
+        return Value(self, graph.output[0].name)
+
     def finish(self, outputs: Mapping[str, "Value"]) -> onnx.ModelProto:
         for name in outputs.keys() & self.inputs.keys():
             raise ConfigurationError(f"an input cannot be called {name}; rename that column")
@@ -54,9 +78,14 @@ class Builder:
             for names in (self.inputs, outputs)
         )
         graph = helper.make_graph([*self._nodes, *ends], "model", inputs, results, self._constants)
-        domains = {"", *(node.domain for node in self._nodes)}
-        opsets = [helper.make_opsetid(domain, _OPSETS[domain]) for domain in sorted(domains)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        theirs = {each.domain: each.version for each in self._included.opset_import}
+        domains, versions = {"", *theirs, *(n.domain for n in self._nodes)}, _OPSETS | theirs
+        return helper.make_model(
+            graph,
+            opset_imports=[helper.make_opsetid(name, versions[name]) for name in sorted(domains)],
+            ir_version=max(_IR_VERSION, self._included.ir_version),
+            functions=self._included.functions,
+        )
 
 
 @dataclass(frozen=True)
@@ -65,6 +94,7 @@ class Value:
 
     graph: Builder
     name: str
+    is_double: bool = False
     # So that `array * value` comes here, and is not taken apart by numpy.
     __array_ufunc__ = None
 
@@ -78,7 +108,15 @@ class Value:
         return self.op("Reshape", self.graph.integers(*shape))
 
     def astype(self, dtype: Any) -> "Value":
-        return self.op("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        cast = self.op("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        return Value(self.graph, cast.name, dtype == np.float64)
+
+    def take(self, rows: Any) -> "Value":
+        """Along the first axis."""
+        return self.op("Gather", self.graph.constant(rows, np.int64))
+
+    def clip(self, low: Any, high: Any) -> "Value":
+        return self.op("Max", low).op("Min", high)
 
     def where(self, then: Any, otherwise: Any) -> "Value":
         return self.op("Where", then, otherwise)

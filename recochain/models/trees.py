@@ -1,12 +1,17 @@
 """Decision trees as part of an ONNX graph."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from recochain.models.builder import Value
+from recochain.models.conjunctions import ROWS_PER_CALL, Comparison, Conjunction, summed_terms
+
+# Measured in onnxruntime: a step down a tree costs as much as this many factors of a conjunction.
+_FACTORS_PER_STEP = 16
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,49 @@ class Split:
 
 
 def summed_leaves(features: Value, trees: Sequence[Split | float]) -> Value:
-    """`features` has a row for each feature."""
+    """`features` has a row for each feature. Shallow trees take a form that does not branch."""
+    base, terms = _flattened(trees) if _are_shallow(trees) else (0, {})
+    return summed_terms(features, terms) + base if terms else _walked(features, trees)
+
+
+def rows_per_call(trees: Sequence[Split | float]) -> int | None:
+    """The batch that `summed_leaves` is fastest at, if that matters."""
+    return ROWS_PER_CALL if _are_shallow(trees) else None
+
+
+def _are_shallow(trees: Sequence[Split | float]) -> bool:
+    def depths(node: Split | float, depth: int) -> Iterator[int]:
+        if isinstance(node, Split):
+            yield depth
+            yield from depths(node.below, depth + 1)
+            yield from depths(node.above, depth + 1)
+
+    # A split at depth d is a conjunction of d factors, and about 2 in 2**d rows walk through it.
+    splits = np.array([depth for tree in trees for depth in depths(tree, 1)])
+    return splits.sum() < _FACTORS_PER_STEP * (2 * 0.5**splits).sum()
+
+
+def _flattened(trees: Sequence[Split | float]) -> tuple[float, dict[Conjunction, float]]:
+    """The sum for a row that always goes below, and what it gains by going above at each split."""
+    terms: dict[Conjunction, float] = defaultdict(float)
+
+    def lowest_leaf(node: Split | float, path: Conjunction) -> float:
+        if not isinstance(node, Split):
+            return node
+        # NaN fails either comparison.
+        kind = "Greater" if node.missing_goes_below else "LessOrEqual"
+        test, if_above = Comparison(node.feature, kind, _rounded_down(node.cut)), kind == "Greater"
+        leaf = lowest_leaf(node.below, path | {(test, not if_above)})
+        above = path | {(test, if_above)}
+        gain = lowest_leaf(node.above, above) - leaf
+        terms[above] += gain
+        return leaf
+
+    base = sum(lowest_leaf(tree, frozenset()) for tree in trees)
+    return base, {term: weight for term, weight in terms.items() if weight}
+
+
+def _walked(features: Value, trees: Sequence[Split | float]) -> Value:
     nodes: list[dict[str, Any]] = []
     leaves: list[dict[str, Any]] = []
 
