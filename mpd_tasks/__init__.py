@@ -7,6 +7,8 @@ _EXPORTS = {
     "ElectronPID": "reco.electron_pid",
     "FullDst": "io.dst",
     "MiniDst": "io.minidst",
+    "import_onnx": "importing.from_onnx",
+    "import_tmva": "importing.from_tmva",
     "simulate_mpd": "simulation.simulate",
     "train_eid": "training.eid",
 }

@@ -73,7 +73,10 @@ class Model(Graph):
         self.metadata = self._session.get_modelmeta().custom_metadata_map
         stored = self.metadata.get(CARD_KEY)
         if stored is None:
-            raise InputError(f"the model {path} has no card; make one with `recochain train`")
+            raise InputError(
+                f"the model {path} has no card; if it is your own electron classifier, name its "
+                "inputs with `recochain import-onnx`, or else make one with `recochain train`"
+            )
         try:
             self.card = Card(**load_record(stored, f"the model {path}", FORMAT))
         except ValidationError as error:

@@ -1,0 +1,1 @@
+"""Turns electron classifiers that were trained elsewhere into models for ElectronPID."""

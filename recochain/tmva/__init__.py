@@ -1,0 +1,1 @@
+"""Reads TMVA's weight files, and rebuilds their classifiers as ONNX graphs."""
