@@ -8,6 +8,7 @@ import numpy as np
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.reco.electron_pid import ElectronPID
 from mpd_tasks.reco.track_columns import TrackColumns
+from mpd_tasks.reco.working_points import span
 from recochain.errors import InputError
 from recochain.schema import Schema
 
@@ -36,6 +37,11 @@ def doubts_about(
             "it was trained with a mark for missing values, import it with --missing."
         )
     if pid.is_imported:
+        empty = [span(*row["p"]) for row in figures["intervals"] if row["efficiency"] == 0]
+        if empty and pid.threshold is None:
+            doubts.append(
+                f"These tracks do not support {pid.request} for {name} at {', '.join(empty)}."
+            )
         return [
             *doubts,
             f"{name} is imported, so make sure that it was not trained on these tracks.",

@@ -2,14 +2,16 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import recochain
-from mpd_tasks import ElectronPID
+from mpd_tasks import ElectronPID, import_onnx
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.evaluation.statistics import Ranked, kolmogorov_smirnov, score_histograms, share
+from recochain.models.builder import Builder
 from support import MINIDST, write_tree
 from toy_tracks import NAMING, toy_tracks
 
@@ -129,3 +131,25 @@ def test_the_split_and_the_weights_are_the_trainings(cli, refused):
     assert "needs the --event" in refused(*command, "own.parquet", "--event", "none")
     table.drop(columns="evt").to_parquet("bare.parquet")
     assert "has no evt" in refused(*command, "bare.parquet")
+
+
+def test_a_users_classifier_is_compared_on_its_own_marks_at_an_honest_working_point(
+    toy_model, fresh
+):
+    graph = Builder(["tpc dE/dx", "tofBeta"])
+    dedx, beta = graph.inputs.values()
+    own = ((dedx - 75) / 2 + (beta < 0).where(0, 100 * (beta - 0.995))).op("Sigmoid")
+    onnx.save(graph.finish({"probability": own}), "raw.onnx")
+    import_onnx("raw.onnx", "own.onnx")
+    tracks = fresh[:60_000]
+    tracks.to_parquet("new.parquet")
+    settings = {"ElectronPID.purity": 0.95}
+    metrics = recochain.evaluate(["own.onnx", toy_model], "new.parquet", "out", settings=settings)
+    theirs, ours = metrics["models"].values()
+    score = ElectronPID(model="own.onnx", threshold=0.5).predict(tracks)["score"]
+    assert metrics["auc"] == theirs["auc"] == pytest.approx(roc_auc_score(tracks.isElectron, score))
+    assert theirs["unscored"] == 0 and theirs["auc"] < ours["auc"]
+    assert 0.95 < theirs["purity"] < 0.97 and theirs["efficiency"] > 0.8
+    assert metrics["variations"]["dE/dx +5%"]["own"]["purity"] < 0.93
+    with pytest.warns(UserWarning, match="give threshold"):
+        assert not ElectronPID(model="own.onnx").predict(tracks)["selected"].any()
