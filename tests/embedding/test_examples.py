@@ -58,7 +58,10 @@ def test_root(script, reco_file, tracks_file, expected):
     # ROOT's own Python finds its libraries, and borrows our packages.
     paths = os.pathsep.join([str(REPOSITORY), sysconfig.get_path("platlib")])
     command = (ROOT_ENV / "bin/python", EXAMPLES / script, reco_file, tracks_file)
-    assert_prints(output(*command, env=os.environ | {"PYTHONPATH": paths}), expected)
+    # Cling asks the environment's compiler for the standard headers.
+    programs = os.pathsep.join([os.environ["PATH"], str(ROOT_ENV / "bin")])
+    environment = os.environ | {"PYTHONPATH": paths, "PATH": programs}
+    assert_prints(output(*command, env=environment), expected)
 
 
 def test_cpp(reco, tracks, expected):

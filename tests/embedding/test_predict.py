@@ -130,3 +130,18 @@ def test_predicting_from_hits_loads_no_heavy_library():
         f"print({heavy} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_digis_are_merged_as_in_training(reco):
+    estimator = CentralityEstimator(model=MODEL)
+    estimator.loaded.card.details["input_tags"]["merging"] = [0.3, 4.0]
+    builder = HitBuilder(calibration="simulated", merge=True, merge_time=0.3, merge_distance=4.0)
+    hits = Chain([builder]).process({"ETofDigi": reco["ETofDigi"]})["ETofHit"]
+    found = estimator.predict(reco["ETofDigi"], calibration="simulated")["b"]
+    np.testing.assert_array_equal(found, estimator.predict(hits)["b"])
+
+
+def test_no_events_and_no_digis(estimator, reco):
+    assert estimator.predict(reco["ETofHit"][:0])["b"].shape == (0,)
+    assert estimator.predict(reco["ETofDigi"][:0], calibration="none")["b"].shape == (0,)
+    assert np.isnan(estimator.predict({"channel": [], "time": []}, calibration="none")["b"])
