@@ -30,6 +30,11 @@ class Estimator {
     if (!card) throw std::runtime_error("the model has no card");
     std::istringstream json(card.get());
     ReadJson(json, "", fCard);
+    const std::string knots = "/details/working_point/knots/";
+    for (const auto& p : List(knots + "p")) {
+      fThresholds.push_back(Number(knots + "threshold/" + std::to_string(fMomenta.size())));
+      fMomenta.push_back(std::stod(p));
+    }
   }
 
   bool IsCentrality() const { return fCard.at("/task") == "CentralityEstimator"; }
@@ -39,9 +44,10 @@ class Estimator {
   // The scores of the tracks that pass the card's track cuts and its thresholds for 99% purity.
   std::vector<float> Electrons(Columns& tracks) {
     std::vector<float> scores = Run(tracks, "score"), selected;
+    Bar(tracks, scores);
     const auto& p = tracks.at(fCard.at("/details/columns/momentum"));
     for (size_t i = 0; i < scores.size(); ++i)
-      if (scores[i] >= Threshold(p[i]) && PassesCuts(tracks, i)) selected.push_back(scores[i]);
+      if (scores[i] >= Threshold(p[i])) selected.push_back(scores[i]);
     return selected;
   }
 
@@ -75,35 +81,43 @@ class Estimator {
     return fCard.count(path) ? std::stod(fCard.at(path)) : NAN;
   }
 
-  bool PassesCuts(Columns& tracks, size_t row) const {
-    return std::all_of(fInputs.begin(), fInputs.end(), [&](const std::string& name) {
-      const std::string cut = "/details/columns/cuts/" + name;
-      const float value = tracks[name][row], low = Number(cut + "/0"), high = Number(cut + "/1");
-      return (std::isnan(low) || value >= low) && (std::isnan(high) || value <= high);
-    });
+  std::vector<std::string> List(const std::string& path) const {
+    std::vector<std::string> items;
+    for (std::string key; fCard.count(key = path + "/" + std::to_string(items.size()));)
+      items.push_back(fCard.at(key));
+    return items;
   }
 
-  // Over a tenth of an interval, its threshold rises to its neighbour's. NaN selects nothing.
-  double Threshold(float p) const {
-    auto of = [&](int index, const char* what) {
-      return Number("/details/working_point/intervals/" + std::to_string(index) + what);
-    };
-    for (int i = 0; !std::isnan(of(i, "/p/0")); ++i) {
-      const double low = float(of(i, "/p/0")), high = float(of(i, "/p/1"));
-      if (!(low <= p && p < high)) continue;
-      const double ramp = 0.1 * std::min(high - low, low > 0 ? low : high);
-      const double own = of(i, "/threshold");
-      const double neighbour = of(p - low < ramp ? i - 1 : i + 1, "/threshold");
-      const double share = std::max(0.0, 1 - std::min(p - low, high - p) / ramp);
-      return own + share * (std::fmax(own, neighbour) - own);
+  // The track cuts, and the inputs that the thresholds were never validated without.
+  void Bar(Columns& tracks, std::vector<float>& scores) const {
+    const auto needed = List("/details/always_measured");
+    for (const auto& [name, values] : tracks) {
+      const std::string cut = "/details/columns/cuts/" + name;
+      const float low = Number(cut + "/0"), high = Number(cut + "/1");
+      const auto marks = List("/details/columns/missing/" + name);
+      const bool isNeeded =
+          !std::isnan(low) || !std::isnan(high) || std::count(needed.begin(), needed.end(), name);
+      for (size_t i = 0; isNeeded && i < values.size(); ++i) {
+        bool isMissing = std::isnan(values[i]);
+        for (const auto& mark : marks) isMissing |= values[i] == std::stof(mark);
+        if (isMissing || values[i] < low || values[i] > high) scores[i] = NAN;
+      }
     }
-    return NAN;
+  }
+
+  // Straight lines between the card's knots. NaN selects nothing.
+  double Threshold(double p) const {
+    const size_t i = std::upper_bound(fMomenta.begin(), fMomenta.end(), p) - fMomenta.begin();
+    if (i == 0 || i == fMomenta.size()) return NAN;
+    const double share = (p - fMomenta[i - 1]) / (fMomenta[i] - fMomenta[i - 1]);
+    return fThresholds[i - 1] + share * (fThresholds[i] - fThresholds[i - 1]);
   }
 
   Ort::Env fEnv{ORT_LOGGING_LEVEL_ERROR};
   Ort::MemoryInfo fMemory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   Ort::Session fSession{nullptr};
   std::vector<std::string> fInputs;
+  std::vector<double> fMomenta, fThresholds;
   Card fCard;
 };
 

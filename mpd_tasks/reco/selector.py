@@ -10,16 +10,18 @@ import numpy as np
 
 from mpd_tasks.reco.track_columns import Columns, TrackColumns
 from mpd_tasks.reco.working_points import WorkingPoint
+from mpd_tasks.track_fields import DTYPES
 from recochain.chunk import Chunk
 from recochain.collection import Collection
+from recochain.engine.watch import Watch
 from recochain.models.columns import as_collection, column_names, row_aligned
-from recochain.models.gathering import Gathering
 from recochain.models.model import Graph
 from recochain.parameters import parameter
 from recochain.schema import Need
 from recochain.task import Task, reads, writes
 
 _SAMPLE_TRACKS = 20_000
+_JUDGED_ALONE = 2000
 _FEWEST_PASSING = 0.05
 
 
@@ -96,12 +98,12 @@ class Selector(Task):
         if self._cut_only:
             offered = {*column_names(tracks), *(names or ())}
             wanted = [*wanted, *filter(offered.__contains__, self._cut_only)]
-        rows = as_collection(tracks, wanted, names)
+        rows = as_collection(tracks, wanted, names, harmless=DTYPES)
         cleaned, passed = self._prepared(rows.columns)
         if self.check_inputs:
-            sample = _judged(cleaned, passed)
+            sample = self._judged(cleaned, passed)
             self.check_ranges(sample)
-            self._gathering.offer(sample, self.check_scales)
+            self._check_in_time(sample)
         results, unsupported = self._identify(cleaned, passed)
         for why in unsupported:
             warnings.warn(why, stacklevel=2)
@@ -113,7 +115,7 @@ class Selector(Task):
 
     def require_plausible(self, columns: Columns) -> None:
         if self.check_inputs:
-            sample = _judged(*self._prepared(columns))
+            sample = self._judged(*self._prepared(columns))
             self.check_ranges(sample)
             self.check_scales(sample)
 
@@ -123,8 +125,20 @@ class Selector(Task):
         return tuple(name for name in self.meaning.cuts if name not in self.graph.inputs)
 
     @cached_property
-    def _gathering(self) -> Gathering:
-        return Gathering()
+    def _watch(self) -> Watch:
+        return Watch((200, _JUDGED_ALONE, _SAMPLE_TRACKS), pause=1_000_000)
+
+    def _check_in_time(self, sample: Columns) -> None:
+        """The scales of a large call at once, and of small ones as their tracks add up."""
+        first = sample[self.graph.inputs[0]]
+        if len(first) >= _JUDGED_ALONE:
+            self.check_scales(sample)
+        else:
+            event = {self.tracks: Collection.borrowing(dict(sample))}
+            self._watch.offer(event, first.tobytes(), self._check_gathered, len(first))
+
+    def _check_gathered(self, sample: Chunk) -> None:
+        self.check_scales(sample[self.tracks].columns)
 
     def _prepared(self, columns: Columns) -> tuple[Columns, np.ndarray]:
         """The inputs without their marks, and whether each track passes the track cuts."""
@@ -154,10 +168,11 @@ class Selector(Task):
                 selected &= ~lacking
         return {"score": score, "selected": selected}, unsupported
 
-
-def _judged(cleaned: Columns, passed: np.ndarray) -> Columns:
-    """The first tracks that pass the cuts. When hardly any do, another unit may be the reason."""
-    passed = passed[:_SAMPLE_TRACKS]
-    is_thinned = _FEWEST_PASSING * len(passed) < np.count_nonzero(passed) < len(passed)
-    rows = np.flatnonzero(passed) if is_thinned else slice(_SAMPLE_TRACKS)
-    return {name: values[rows] for name, values in cleaned.items()}
+    def _judged(self, cleaned: Columns, passed: np.ndarray) -> Columns:
+        """The first tracks that pass the cuts. If hardly any do, another unit may be the reason."""
+        if len(passed) <= _SAMPLE_TRACKS and not self._cut_only and passed.all():
+            return cleaned
+        passed = passed[:_SAMPLE_TRACKS]
+        is_thinned = np.count_nonzero(passed) > _FEWEST_PASSING * len(passed)
+        rows = np.flatnonzero(passed) if is_thinned else slice(_SAMPLE_TRACKS)
+        return {name: cleaned[name][rows] for name in self.graph.inputs}

@@ -75,7 +75,7 @@ class WorkingPoint:
 
     def threshold_at(self, p: np.ndarray) -> np.ndarray:
         """NaN where nothing can be selected."""
-        return np.interp(p, *self._knots, left=np.nan, right=np.nan)
+        return np.interp(p, *self.knots, left=np.nan, right=np.nan)
 
     def gaps(self) -> list[tuple[float, float]]:
         """The momentum ranges where nothing is selected, with neighbours joined."""
@@ -102,7 +102,7 @@ class WorkingPoint:
         return f"the model's validation tracks do not support {self.request} at {where}"
 
     @cached_property
-    def _knots(self) -> tuple[np.ndarray, np.ndarray]:
+    def knots(self) -> tuple[np.ndarray, np.ndarray]:
         join = max if self.raises_at_edges else min
         edges = np.array(self.edges, np.float32).clip(0, np.finfo(np.float32).max).astype(float)
         padded = [None, *self.thresholds, None]

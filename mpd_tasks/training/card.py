@@ -42,6 +42,7 @@ def describe_point(point: WorkingPoint, curves: Sequence[Curve]) -> dict[str, An
     return {
         "request": point.request,
         "intervals": intervals,
+        "knots": {"p": point.knots[0].tolist(), "threshold": point.knots[1].tolist()},
         "limit": point.explain(*gaps) if gaps else None,
     }
 

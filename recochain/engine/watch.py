@@ -1,42 +1,48 @@
 """Makes a sample of the events that come one at a time, so that they are judged like a file's."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.source import SAMPLE_EVENTS
 
-# Gross mistakes show in one event, and a shifted time only in many.
-_FIRST_SIZES = (1, 8, 64)
-# A loop goes on to other files, so a new sample is begun after so many events.
-_PERIOD = 50_000
-
 
 class Watch:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    """Gross mistakes show at once, and a small shift only in a large sample, so the first sample
+    is judged at each of the `sizes`. A loop goes on to other files, so after a `pause` another is
+    begun, and is judged when full."""
+
+    def __init__(
+        self, sizes: Sequence[int] = (1, 8, 64, SAMPLE_EVENTS), pause: int = 50_000
+    ) -> None:
+        self._lock, self._sizes, self._pause = threading.Lock(), sizes, pause
         self._sample: dict[Hashable, Chunk] = {}
-        self._early, self._rest = True, 0
+        self._due, self._size, self._rest = sizes, 0, 0
 
     def offer(
-        self, event: Mapping[str, Collection], identity: Hashable, judge: Callable[[Chunk], None]
+        self,
+        event: Mapping[str, Collection],
+        identity: Hashable,
+        judge: Callable[[Chunk], None],
+        size: int = 1,
     ) -> None:
-        """An event counts once, as its repeats would pass for a distorted detector. Refused
-        events are forgotten, so that corrected ones pass."""
+        """An event counts once, as its repeats would pass for a distorted detector."""
         with self._lock:
-            if self._rest:
-                self._rest -= 1
+            if self._rest > 0:
+                self._rest -= size
             elif identity not in self._sample:
                 self._sample[identity] = Chunk({name: rows.copy() for name, rows in event.items()})
-                size = len(self._sample)
-                if size == SAMPLE_EVENTS or (self._early and size in _FIRST_SIZES):
+                self._size += size
+                if self._size >= self._due[0]:
                     self._judge(judge)
 
     def _judge(self, judge: Callable[[Chunk], None]) -> None:
-        sample, self._sample, self._early = self._sample, {}, True
+        sample, size = self._sample, self._size
+        # Refused events are forgotten, so that corrected ones pass.
+        self._sample, self._size, self._due = {}, 0, self._sizes
         judge(Chunk.concatenate(list(sample.values())))
-        if len(sample) < SAMPLE_EVENTS:
-            self._sample = sample
+        if later := [due for due in self._sizes if due > size]:
+            self._sample, self._size, self._due = sample, size, later
         else:
-            self._early, self._rest = False, _PERIOD
+            self._due, self._rest = self._sizes[-1:], self._pause

@@ -56,6 +56,7 @@ class RootSource(Source):
         if not self.inputs:
             raise InputError("there are no input files; name at least one")
         self._needs: dict[str, Need] = {}
+        self._optional_in_first: dict[str, set[str]] = {}
         self._surveyed: list[_Surveyed] = []
         self._used_readers: list[Reader] = []
         self._open: tuple[int, list[EventFile], Translator] | None = None
@@ -81,7 +82,7 @@ class RootSource(Source):
 
     def survey(self, wanted: Schemas) -> Iterator[Span]:
         self._refuse_unused_options(wanted)
-        self._surveyed = []
+        self._surveyed, self._optional_in_first = [], {}
         for index, given in enumerate(self.inputs):
             files, translator = self._opened(index)
             with reading(given.name):
@@ -181,8 +182,8 @@ class RootSource(Source):
                 raise InputError(
                     f"{name} is needed, but {translator.explain_missing(name, lacking)}"
                 )
-            optional = set(self._needs.get(name, Need()).optional) - schema.fields.keys()
-            for key in optional & found.columns.keys() - found.aliases:
+            optional = found.columns.keys() & self._needs.get(name, Need()).optional
+            for key in optional - self._optional_in_first.setdefault(name, optional):
                 raise InputError(
                     f"{translator.name} has {name}.{key}, which {self.inputs[0].name} lacks, so it "
                     "would be ignored; give all the files the same columns"
