@@ -34,6 +34,8 @@ _LEARNING_RATE = 3e-2
 _EVEN_SHARE = 0.5
 _DECAY = 15_000
 _POOL = 8
+# In narrower layers, converting to bfloat16 costs more than it saves.
+_WIDE = 128
 _ROWS_AT_ONCE = 16_384
 
 
@@ -124,7 +126,9 @@ def fit_network(
             yield binary_cross_entropy_with_logits(log_odds, fitted.labels[drawn], weights[drawn])
 
         passes = max(round(share * epochs), 1)
-        schedule = Schedule(passes, batch_size, rate, min(_DECAY / rows, 0.1))
+        schedule = Schedule(
+            passes, batch_size, rate, min(_DECAY / rows, 0.1), coarse_products=max(widths) >= _WIDE
+        )
         # The pilot is repeated when a training resumes, so the clock must not end it.
         limits = options if share > _PILOT_SHARE else options.replace(minutes=None, progress=False)
         return fit(

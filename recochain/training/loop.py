@@ -84,7 +84,7 @@ def fit(
             done = min(max(by_steps, by_time), 1.0)
             optimizer.param_groups[0]["lr"] = schedule.learning_rate * schedule.shape(done)
             optimizer.zero_grad()
-            with _coarse_products():
+            with _precision("medium" if schedule.coarse_products else "highest"):
                 for loss in batch_loss(batch, rng):
                     loss.backward()
             optimizer.step()
@@ -118,10 +118,9 @@ def fit(
 
 
 @contextmanager
-def _coarse_products() -> Iterator[None]:
-    """Gradients are noisy anyway, so matrix products may use bfloat16 where that is faster."""
+def _precision(of_products: str) -> Iterator[None]:
     usual = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("medium")
+    torch.set_float32_matmul_precision(of_products)
     try:
         yield
     finally:

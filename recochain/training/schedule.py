@@ -31,6 +31,8 @@ class Schedule:
     weight_decay: float = 0.0
     shape: Callable[[float], float] = warm_up_and_cosine
     patience: float = math.inf
+    # Gradients are noisy anyway, so matrix products may use bfloat16.
+    coarse_products: bool = True
 
 
 def epochs_for(steps: int, rows: int, batch_size: int, fewest: int, most: int) -> int:
