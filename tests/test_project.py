@@ -20,7 +20,7 @@ PACKAGES = ("recochain", "cee_tasks", "mpd_tasks")
     [
         ("cee_digi.py", "digi.root", "cee-digi data/a_split.root"),
         ("cee_centrality.py", "reco.root", "cee-reco data/uu_urqmd.root --model b.onnx -j 2"),
-        ("mpd_eid.py", "eid.root", "mpd-eid data/sample_1.MiniDst.root --model e.onnx"),
+        ("mpd_eid.py", "eid.root", "mpd-eid sim.root --model mpd-bibi-9.2"),
     ],
 )
 def test_each_example_equals_its_command(cli, script, output, command):
@@ -53,7 +53,9 @@ def test_every_package_is_installed():
         ("mpd_tasks", "cee_tasks"),
         ("cee_tasks/evaluation", "training|torch"),
         ("cee_tasks/reco", "training|evaluation|simulation|generators|torch"),
-        ("mpd_tasks/reco", "training|simulation|generators|torch"),
+        ("mpd_tasks/evaluation", r"\.training|torch"),
+        ("mpd_tasks/graphs", "training|evaluation|simulation|torch"),
+        ("mpd_tasks/reco", "training|evaluation|simulation|generators|torch"),
     ],
 )
 def test_imports_point_one_way(folder, forbidden):
