@@ -2,7 +2,7 @@
 
     python examples/mpd_study.py FOLDER
 
-UrQMD takes about two and a half hours of one core, and the rest about 40 minutes. It needs the
+UrQMD takes about two and a half hours of one core, and the rest about 35 minutes. It needs the
 train and urqmd extras, and goes on after an interruption.
 """
 
