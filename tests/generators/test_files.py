@@ -64,7 +64,7 @@ TABLE = "event,b,A,Z,px,py,pz\n1,2.5,4,2,0.5,0,4\n1,2.5,1,0,0,0.25,1\n1,2.5,0,-1
 
 def saved(text, name="events.dat"):
     content = text.encode() if isinstance(text, str) else text
-    Path(name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    Path(name).write_bytes(gzip.compress(content, mtime=0) if name.endswith(".gz") else content)
     return name
 
 
@@ -194,7 +194,7 @@ def test_the_whole_events_of_a_truncated_file_can_be_read(cli, refused):
             "line 22: the file is trunc",
         ),
         (f14([[PION]]).replace("200\n", "400 Delta(t)_O(fm/c): 200.0\n", 1), "truncated"),
-        (gzip.compress(F14.encode()), "ends in .gz"),
+        (gzip.compress(F14.encode(), mtime=0), "ends in .gz"),
         ("", "is empty"),
         ("x" * 200_000, "no generator file"),
     ],
