@@ -15,10 +15,10 @@ from recochain.chunk import Chunk
 from recochain.errors import ConfigurationError, InputError
 from recochain.models.beams import check_beams
 from recochain.models.card import refusal
+from recochain.models.columns import as_names
 from recochain.models.estimator import Estimator
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Need, Schema, Schemas
-from recochain.source import SAMPLE_EVENTS
 from recochain.task import reads, writes
 
 _TAG_REMEDIES = {
@@ -53,6 +53,8 @@ class CentralityEstimator(Estimator):
         percentile="float32",
     )
     geometry: Path | None = parameter(None, "TOML file of the wall, to compare with the model's")
+    # Any call in a loop may be the first of other data, so each gets the quick check.
+    _is_embedded: bool = False
 
     @property
     def acceptance(self) -> str | None:
@@ -73,6 +75,7 @@ class CentralityEstimator(Estimator):
             {"geometry": load_wall(self.geometry).hash} if self.geometry else {}
         )
         hits = inputs[self.collection]
+        self._is_embedded = "in_memory" in hits.tags
         if "one_row_each" in hits.tags:
             raise InputError(
                 "the input has one row in each entry, so each hit would be an event; write a list "
@@ -102,6 +105,8 @@ class CentralityEstimator(Estimator):
                 self._checks.judge(sample[self.hits])
 
     def exec(self, chunk: Chunk) -> dict[str, dict[str, np.ndarray]]:
+        if self._is_embedded and self.check_inputs and not self.acceptance:
+            self._checks.glance_at(chunk[self.hits])
         found = estimates(self.loaded, self.loaded.card, chunk[self.collection])
         chunk.count("events without an estimate", np.isnan(found["b"]).sum())
         return {self.centrality: found}
@@ -120,7 +125,7 @@ class CentralityEstimator(Estimator):
         `time`, need a `calibration` as HitBuilder takes it, and are timed from `t0`. The `cnn-ps`
         kinds take `image`. `names` maps these names to the caller's.
         """
-        model, names, takes_hits = self.loaded, names or {}, not self.acceptance
+        model, names, takes_hits = self.loaded, as_names(names), not self.acceptance
         if takes_hits and (calibration is not None or holds_digis(data, names)):
             digis, is_single = as_events(data, DIGI_FIELDS, names)
             events = self._hit_maker(calibration)(digis, t0)
@@ -131,10 +136,7 @@ class CentralityEstimator(Estimator):
         else:
             events, is_single = as_images(data, names)
         if self.check_inputs and takes_hits:
-            if events.n_events == 1:
-                self._checks.judge_one(events)
-            else:
-                self._checks.judge(events.slice(0, min(events.n_events, SAMPLE_EVENTS)))
+            self._checks.judge_call(events)
         return (estimate_one if is_single else estimates)(model, model.card, events)
 
     @cached_property

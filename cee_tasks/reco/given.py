@@ -12,13 +12,13 @@ from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import InputError
 from recochain.io.containers import IN_MEMORY, column_names, several_events
-from recochain.models.columns import as_collection, read_column, their_names
+from recochain.models.columns import Grid, as_collection, read_column, their_names
 from recochain.schema import EVENT, Schema
 from recochain.strips.wall import Wall
 
 DIGI_FIELDS = ("channel", "time")
 # One mapping of names may serve hits and digis, and any kind of model.
-_FIELDS = frozenset((*HIT_FIELDS, *DIGI_FIELDS, "strip", "size", "image"))
+_FIELDS = frozenset((*HIT_FIELDS, *DIGI_FIELDS, "strip", "size", "image", "event"))
 
 Names = Mapping[str, str]
 # The events, and whether they were given as a single one.
@@ -33,13 +33,19 @@ def holds_digis(data: Any, names: Names) -> bool:
 def as_events(data: Any, fields: Sequence[str], names: Names) -> Given:
     """Flat columns are one event. `strip` is read if it is there, as it allows more checks."""
     known = column_names(data)
-    if names.get("strip", "strip") in known and "x" in fields and "strip" not in fields:
+    if ("strip" in names or "strip" in known) and "x" in fields and "strip" not in fields:
         fields = (*fields, "strip")
     rows = as_collection(data, fields, names, _FIELDS)
+    if isinstance(rows, Grid) and len(rows) == rows.n_events > 1:
+        raise InputError(
+            "the columns have the shape (N, 1), so each hit would be an event; flatten them"
+        )
     if not rows.per_event:
         return rows, False
     strip = rows.columns.get("strip")
-    if (strip is not None and len(set(strip.tolist())) < len(strip)) or several_events(data, known):
+    if (strip is not None and len(set(strip.tolist())) < len(strip)) or several_events(
+        data, known, names.get("event", "event")
+    ):
         raise InputError(
             "these flat columns hold several events; give a list for each event, such as "
             "ak.unflatten(hits, counts)"

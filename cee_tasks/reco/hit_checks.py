@@ -10,6 +10,7 @@ from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.engine.watch import Watch
 from recochain.models.card import FEWEST_TO_JUDGE, Card, refusal, spread_of
+from recochain.source import SAMPLE_EVENTS
 from recochain.strips.wall import Wall
 
 _NARROWEST = 1 / 8
@@ -20,8 +21,8 @@ class HitChecks:
         self._card = card
         self._inputs = {name: field for name, field in card.inputs.items() if field}
         self._limits = [(n, *f.usual, _NARROWEST * f.spread) for n, f in self._inputs.items()]
-        # Hits with `strip` and hits without cannot share a sample.
-        self._watches: dict[int, Watch] = defaultdict(Watch)
+        # Hits with `strip` and hits without cannot share a sample, and a loop has its own.
+        self._watches: dict[tuple[int, bool], Watch] = defaultdict(Watch)
 
     @cached_property
     def wall(self) -> Wall:
@@ -31,13 +32,22 @@ class HitChecks:
         self._check_units(hits)
         check_hits(hits, self._card.details["hit_statistics"], self.wall)
 
-    def judge_one(self, event: Collection) -> None:
-        """Quick enough for each call of an event loop."""
-        columns = event.columns
-        if len(columns["y"]) >= FEWEST_TO_JUDGE and self._has_odd_ends(columns):
-            self._check_units(event)
-        identity = columns["time"].tobytes() + columns["x"].tobytes()
-        self._watches[len(columns)].offer({"hits": event}, identity, self._judge_sample)
+    def judge_call(self, events: Collection) -> None:
+        """Quick for one event. Calls too small to show a slight shift are gathered."""
+        count = events.n_events
+        if count == 1:
+            self.glance_at(events)
+        else:
+            self.judge(events.slice(0, min(count, SAMPLE_EVENTS)))
+        watch = self._watches[len(events.columns), count == 1]
+        if count < SAMPLE_EVENTS and not watch.rests_during(count):
+            for event in events.batches(1) if count != 1 else [events]:
+                identity = event["time"].tobytes() + event["x"].tobytes()
+                watch.offer({"hits": event}, identity, self._judge_sample)
+
+    def glance_at(self, hits: Collection) -> None:
+        if len(hits["y"]) >= FEWEST_TO_JUDGE and self._has_odd_ends(hits.columns):
+            self._check_units(hits)
 
     def _judge_sample(self, sample: Chunk) -> None:
         self.judge(sample["hits"])

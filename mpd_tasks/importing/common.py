@@ -60,6 +60,17 @@ def publish(
 ) -> Card:
     """`score` says in words what the score is."""
     marks = {name: [mark] for name, mark in options.marks(list(inputs)).items()}
+    for name, (mark,) in marks.items():
+        seen = inputs[name]
+        if (
+            name in options.missing
+            and seen
+            and not seen.smallest <= np.float32(mark) <= seen.largest
+        ):
+            raise InputError(
+                f"the training had {name} from {seen.smallest:g} to {seen.largest:g}, so its mark "
+                f"was not {mark:g}; correct --missing"
+            )
     columns = TrackColumns(momentum=options.momentum, missing=marks, roles=roles_among(inputs))
     card = Card(
         task="ElectronPID",

@@ -103,6 +103,10 @@ class ElectronPID(Estimator, Selector):
         return WorkingPoint.for_purity(self.purity or DEFAULT_PURITY, edges, curves, fractions)
 
     @cached_property
+    def momentum(self) -> str | None:
+        return None if self.is_imported else self.meaning.momentum
+
+    @cached_property
     def indispensable(self) -> Sequence[str]:
         always = self.loaded.card.details.get("always_measured", ())
         # A track cut and the momentum already bar a track that lacks them.
@@ -115,7 +119,7 @@ class ElectronPID(Estimator, Selector):
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
         self.working_point  # noqa: B018  (a request that cannot be met is refused before the run)
         self.require_same_matching(inputs[self.tracks])
-        return self.outputs()
+        return super().connect(inputs)
 
     def require_same_matching(self, tracks: Schema) -> None:
         trained = self.loaded.card.details.get("track_tags", {}).get("ecal_match")

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,15 +14,18 @@ from mpd_tasks.track_fields import DTYPES
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.engine.watch import Watch
-from recochain.models.columns import as_collection, column_names, row_aligned
+from recochain.io.containers import column_names
+from recochain.models.card import FEWEST_TO_JUDGE, refusal
+from recochain.models.columns import as_collection, as_names, row_aligned
 from recochain.models.model import Graph
 from recochain.parameters import parameter
-from recochain.schema import Need
+from recochain.schema import Need, Schema, Schemas
 from recochain.task import Task, reads, writes
 
 _SAMPLE_TRACKS = 20_000
 _JUDGED_ALONE = 2000
 _FEWEST_PASSING = 0.05
+_FEWEST_SIGNED = 10
 
 
 def scores(graph: Graph, columns: Columns) -> np.ndarray:
@@ -40,6 +43,8 @@ class Selector(Task):
     tracks: str = reads("Track", "p")
     electrons: str = writes("Electron", score="float32", selected="bool")
     check_inputs: bool = parameter(True, "refuse inputs in another unit or scale")
+    # Any call in a loop may be the first of other data, so each gets the quick check.
+    _is_embedded: bool = False
 
     @property
     @abstractmethod
@@ -52,6 +57,11 @@ class Selector(Task):
     @property
     @abstractmethod
     def working_point(self) -> WorkingPoint: ...
+
+    @cached_property
+    def momentum(self) -> str | None:
+        """The column that the working point depends on."""
+        return self.meaning.momentum
 
     @property
     def indispensable(self) -> Sequence[str]:
@@ -69,12 +79,18 @@ class Selector(Task):
     def inputs(self) -> dict[str, Need]:
         return {self.tracks: Need(tuple(self.graph.inputs), self._cut_only)}
 
+    def connect(self, inputs: Schemas) -> dict[str, Schema]:
+        self._is_embedded = "in_memory" in inputs[self.tracks].tags
+        return self.outputs()
+
     def check(self, sample: Chunk) -> None:
         self.require_plausible(sample[self.tracks].columns)
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         tracks, meaning = chunk[self.tracks], self.meaning
         cleaned, passed = self._prepared(tracks.columns)
+        if self._is_embedded and self.check_inputs:
+            self.check_ranges(self._judged(cleaned, passed))
         results, unsupported = self._identify(cleaned, passed)
         chunk.count("tracks", len(tracks))
         for name in meaning.of_roles(("beta_tof", "e_over_p")):
@@ -94,16 +110,14 @@ class Selector(Task):
 
         `names` maps the model's column names to the caller's.
         """
-        wanted = self.graph.inputs
+        wanted, names = self.graph.inputs, as_names(names)
         if self._cut_only:
-            offered = {*column_names(tracks), *(names or ())}
+            offered = {*column_names(tracks), *names}
             wanted = [*wanted, *filter(offered.__contains__, self._cut_only)]
-        rows = as_collection(tracks, wanted, names, harmless=DTYPES)
+        rows = as_collection(tracks, wanted, names, self._harmless)
         cleaned, passed = self._prepared(rows.columns)
         if self.check_inputs:
-            sample = self._judged(cleaned, passed)
-            self.check_ranges(sample)
-            self._check_in_time(sample)
+            self._check_in_time(cleaned, passed)
         results, unsupported = self._identify(cleaned, passed)
         for why in unsupported:
             warnings.warn(why, stacklevel=2)
@@ -126,19 +140,32 @@ class Selector(Task):
 
     @cached_property
     def _watch(self) -> Watch:
-        return Watch((200, _JUDGED_ALONE, _SAMPLE_TRACKS), pause=1_000_000)
+        return Watch((FEWEST_TO_JUDGE, 200, _JUDGED_ALONE, _SAMPLE_TRACKS), pause=1_000_000)
 
-    def _check_in_time(self, sample: Columns) -> None:
-        """The scales of a large call at once, and of small ones as their tracks add up."""
-        first = sample[self.graph.inputs[0]]
-        if len(first) >= _JUDGED_ALONE:
+    @cached_property
+    def _harmless(self) -> Container[str]:
+        """One mapping of names may serve all the models that take the usual fields."""
+        return DTYPES if DTYPES.keys() >= set(self.graph.inputs) else ()
+
+    def _check_in_time(self, cleaned: Columns, passed: np.ndarray) -> None:
+        """A large call is judged in full at once, and small ones as their tracks add up."""
+        sample = self._judged(cleaned, passed)
+        self.check_ranges(sample)
+        if len(passed) >= _JUDGED_ALONE:
             self.check_scales(sample)
-        else:
-            event = {self.tracks: Collection.borrowing(dict(sample))}
-            self._watch.offer(event, first.tobytes(), self._check_gathered, len(first))
+        elif not self._watch.rests_during(len(passed)):
+            inputs = self.graph.inputs
+            event = {self.tracks: Collection.borrowing({name: cleaned[name] for name in inputs})}
+            self._watch.offer(
+                event, cleaned[inputs[0]].tobytes(), self._check_gathered, len(passed)
+            )
 
     def _check_gathered(self, sample: Chunk) -> None:
-        self.check_scales(sample[self.tracks].columns)
+        """Calls may overlap, and a repeated track would pass for a peak or a mark."""
+        tracks = sample[self.tracks]
+        table = np.column_stack(list(tracks.columns.values()))
+        first = np.unique(table.view(f"V{table[0].nbytes}"), return_index=True)[1]
+        self.require_plausible({name: v[np.sort(first)] for name, v in tracks.columns.items()})
 
     def _prepared(self, columns: Columns) -> tuple[Columns, np.ndarray]:
         """The inputs without their marks, and whether each track passes the track cuts."""
@@ -154,8 +181,7 @@ class Selector(Task):
     ) -> tuple[dict[str, np.ndarray], dict[str, int]]:
         """The results, and the numbers of tracks that the working point does not cover."""
         score, point = scores(self.graph, cleaned), self.working_point
-        p = cleaned.get(self.meaning.momentum)
-        p = np.ones(len(score)) if p is None else p
+        p = cleaned[self.momentum] if self.momentum else np.ones(len(score))
         threshold = point.threshold_at(p)
         selected, unsupported = (score >= threshold) & passed, {}
         if (beyond := np.isnan(threshold)).any():
@@ -170,9 +196,16 @@ class Selector(Task):
 
     def _judged(self, cleaned: Columns, passed: np.ndarray) -> Columns:
         """The first tracks that pass the cuts. If hardly any do, another unit may be the reason."""
+        if self.momentum:
+            _require_unsigned(self.momentum, cleaned[self.momentum][:_SAMPLE_TRACKS])
         if len(passed) <= _SAMPLE_TRACKS and not self._cut_only and passed.all():
             return cleaned
         passed = passed[:_SAMPLE_TRACKS]
         is_thinned = np.count_nonzero(passed) > _FEWEST_PASSING * len(passed)
         rows = np.flatnonzero(passed) if is_thinned else slice(_SAMPLE_TRACKS)
         return {name: cleaned[name][rows] for name in self.graph.inputs}
+
+
+def _require_unsigned(name: str, p: np.ndarray) -> None:
+    if np.count_nonzero(p < 0) > 0.1 * len(p) and len(np.unique(p[p < 0])) >= _FEWEST_SIGNED:
+        raise refusal(f"{name} is negative for many tracks", "give its size, without the charge")

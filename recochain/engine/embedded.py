@@ -11,6 +11,7 @@ from recochain.engine.summary import Summary
 from recochain.engine.watch import Watch
 from recochain.io.memory import NAME, MemorySource
 from recochain.schema import EVENT
+from recochain.source import SAMPLE_EVENTS
 from recochain.task import Accumulator, BaseTask
 
 Planner = Callable[[Sequence[BaseTask], MemorySource], Plan]
@@ -28,10 +29,16 @@ class _Stage:
     def process(self, source: MemorySource, summary: Summary) -> Chunk:
         plan = self.runner.plan
         chunks = [source.read(span, plan.read) for span in source.spans(None)]
-        if self._checker.plan.steps and source.n_events() == 1:
-            self._watch.offer(chunks[0].collections, chunks[0][EVENT]["uid"].item(), self._check)
-        elif self._checker.plan.steps and chunks:
-            self._check(source.read(next(source.survey(plan.read)), plan.read))
+        if self._checker.plan.steps and chunks:
+            sample = (
+                chunks[0] if len(chunks[0]) <= SAMPLE_EVENTS else chunks[0].slice(0, SAMPLE_EVENTS)
+            )
+            if len(sample) > 1:
+                self._check(sample)
+            if len(sample) < SAMPLE_EVENTS and not self._watch.rests_during(len(sample)):
+                for index, uid in enumerate(sample[EVENT]["uid"].tolist()):
+                    event = sample if len(sample) == 1 else sample.slice(index, index + 1)
+                    self._watch.offer(event.collections, uid, self._check)
         done = [self.runner.process(chunk, NAME, summary) for chunk in chunks]
         if len(done) == 1:
             return done[0]

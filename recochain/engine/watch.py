@@ -20,6 +20,12 @@ class Watch:
         self._sample: dict[Hashable, Chunk] = {}
         self._due, self._size, self._rest = sizes, 0, 0
 
+    def rests_during(self, size: int) -> bool:
+        """Whether these events fall in a pause, and so need not be offered."""
+        with self._lock:
+            rests, self._rest = self._rest > 0, max(self._rest - size, 0)
+        return rests
+
     def offer(
         self,
         event: Mapping[str, Collection],
@@ -29,9 +35,7 @@ class Watch:
     ) -> None:
         """An event counts once, as its repeats would pass for a distorted detector."""
         with self._lock:
-            if self._rest > 0:
-                self._rest -= size
-            elif identity not in self._sample:
+            if not self._rest and identity not in self._sample:
                 self._sample[identity] = Chunk({name: rows.copy() for name, rows in event.items()})
                 self._size += size
                 if self._size >= self._due[0]:

@@ -42,11 +42,15 @@ def column_of(data: Any, name: str) -> Column:
     return as_column(_pandas_values(data, name) if kind == "pandas" else data[name])
 
 
-def several_events(data: Any, names: Container[str]) -> bool:
-    """Whether a column `event`, or the outer index of a DataFrame, tells flat rows apart."""
-    if kind_of(type(data)) == "pandas" and data.index.nlevels > 1:
-        return len(data.index.unique(0)) > 1
-    return "event" in names and len(np.unique(column_of(data, "event")[0])) > 1
+def several_events(data: Any, names: Container[str], event: str = "event") -> bool:
+    """Whether a column `event` or `entry`, or a DataFrame's index, tells flat rows apart."""
+    labels = (event, "entry")
+    if kind_of(type(data)) == "pandas":
+        index = data.index
+        outer = [i for i, name in enumerate(index.names) if i < index.nlevels - 1 or name in labels]
+        if any(len(index.unique(level)) > 1 for level in outer):
+            return True
+    return any(name in names and len(np.unique(column_of(data, name)[0])) > 1 for name in labels)
 
 
 def as_column(values: Any) -> Column:
@@ -82,8 +86,10 @@ def _numbers(values: Any) -> np.ndarray:
 
 def _pandas_values(frame: Any, name: str) -> Any:
     place = frame.columns.get_loc(name)
+    if not isinstance(place, int):
+        raise ValueError("several columns have that name")
     # Private, but ten times as fast as making a Series.
-    if isinstance(place, int) and hasattr(type(frame), "_get_column_array"):
+    if hasattr(type(frame), "_get_column_array"):
         return frame._get_column_array(place)
     return frame[name]
 

@@ -114,12 +114,18 @@ class MemorySource(Source):
         for field in fields:
             try:
                 values, offsets = read_column(rows, field)
+                if (name, field) == (EVENT, "uid") and _are_python_integers(rows[field]):
+                    values = np.array([uid % 2**64 for uid in rows[field]], np.uint64)
                 table[field] = _storable(values), offsets
             except InputError as error:
                 self._problems[name, field] = str(error)
                 if name == EVENT and field in EVENT_FIELDS:
                     raise
-        return table
+        if name != EVENT and any(values.ndim for values, _ in table.values()):
+            for field in [field for field, (values, _) in table.items() if not values.ndim]:
+                self._problems[name, field] = f"the column {field} is a single number"
+                del table[field]
+        return table if name == EVENT or isinstance(rows, Collection) else _as_lists(table)
 
     def _collection(self, name: str, given: Any, table: Table) -> Collection:
         require_table([f"{name}.{field}" for field in table], list(table.values()), axes=1)
@@ -163,6 +169,20 @@ class MemorySource(Source):
         if not rows.per_event and holds_objects(self._example, column_names(self._example)[0]):
             rows = ArrayOfArrays.borrowing(rows.columns, rows.offsets)
         return row_aligned(rows, rows.columns)
+
+
+def _are_python_integers(values: Any) -> bool:
+    """Numpy makes floats of those that lie on both sides of 2**63."""
+    return isinstance(values, list | tuple) and all(type(value) is int for value in values)
+
+
+def _as_lists(table: Table) -> Table:
+    """Columns that all have one shape of two axes are events by rows."""
+    shapes = {values.shape if offsets is None else () for values, offsets in table.values()}
+    if len(table) < 2 or len(shapes) > 1 or len(shape := shapes.pop()) != 2:
+        return table
+    offsets = np.arange(shape[0] + 1) * shape[1]
+    return {field: (values.reshape(-1), offsets) for field, (values, _) in table.items()}
 
 
 def _storable(values: np.ndarray) -> np.ndarray:

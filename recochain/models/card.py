@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict
 from recochain.errors import InputError
 
 CARD_KEY = "recochain.card"
+# The file's last entry: the hexadecimal SHA-256 of all the bytes before the digits themselves.
+CHECKSUM_KEY = "recochain.checksum"
+CHECKSUM_DIGITS = 64
 FORMAT = 1
 # Fewer values than this say too little about their unit.
 FEWEST_TO_JUDGE = 30
@@ -67,7 +70,8 @@ class InputField(BaseModel):
         never_seen = outside & ((measured < self.smallest) | (measured > self.largest))
         distinct, times = np.unique(measured[never_seen], return_counts=True)
         # Small whole numbers, such as hit counts, repeat by nature.
-        is_count = self.median >= 1 and all(v == round(v) for v in (self.median, self.spread * 4))
+        whole = self.smallest, self.largest, 2 * self.median
+        is_count = self.median >= 1 and all(value == round(value) for value in whole)
         times[is_count & (distinct > 0) & (distinct < 10 * self.largest)] = 0
         if len(times) and times.max() >= max(_FEWEST_REPEATS, 0.001 * len(measured)):
             raise refusal(

@@ -51,6 +51,8 @@ def as_collection(
             raise InputError(f"the column {name} is missing; {remedy}: {listing(map(str, known))}")
     found = [read_column(data, name) for name in theirs]
     require_table(theirs, found)
+    if type(data) is dict:
+        _require_aligned({name: data[name] for name in theirs})
     columns = dict(zip(names, [values for values, _ in found], strict=True))
     first, offsets = found[0]
     if first.ndim > (2 if offsets is None else 1):
@@ -87,6 +89,12 @@ def row_aligned(rows: Collection, results: Mapping[str, np.ndarray]) -> dict[str
     }
 
 
+def as_names(given: Mapping[str, str] | None) -> Mapping[str, str]:
+    if given is not None and not isinstance(given, Mapping):
+        raise InputError(f"names is {given!r}; give a dict from our names to yours")
+    return given or {}
+
+
 def their_names(
     names: Sequence[str], renamed: Mapping[str, str], harmless: Container[str] = ()
 ) -> list[str]:
@@ -94,7 +102,11 @@ def their_names(
     unread = [key for key in renamed if key not in names and key not in harmless]
     if unread and not all(name in renamed for name in names):
         is_reversed = renamed[unread[0]] in names
-        remedy = "put our name first" if is_reversed else choices(str(unread[0]), names)
+        remedy = (
+            f"put our name, {renamed[unread[0]]}, first"
+            if is_reversed
+            else choices(str(unread[0]), names)
+        )
         raise InputError(f"names has '{unread[0]}', which is not read; {remedy}")
     return [renamed.get(name, name) for name in names]
 
@@ -122,6 +134,14 @@ def require_table(names: Sequence[str], columns: Sequence[Column], axes: int | N
                 f"the columns do not form a table: {name} has {ours}, but {names[0]} has "
                 f"{'other rows per event' if ours == theirs else theirs}"
             )
+
+
+def _require_aligned(columns: Mapping[str, Any]) -> None:
+    """Rows are paired by position, which is not what pandas' users expect of its Series."""
+    series = [(name, v.index) for name, v in columns.items() if hasattr(v, "reindex")]
+    for name, index in series[1:]:
+        if not index.equals(series[0][1]):
+            raise InputError(f"{name} and {series[0][0]} differ in their index; give a DataFrame")
 
 
 def _shape(values: np.ndarray, offsets: np.ndarray | None) -> str:

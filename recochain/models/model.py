@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from recochain import plugins
 from recochain.errors import InputError, listing, one_line
 from recochain.io.stored import load_record
-from recochain.models.card import CARD_KEY, FORMAT, Card
+from recochain.models.card import CARD_KEY, CHECKSUM_DIGITS, CHECKSUM_KEY, FORMAT, Card
 from recochain.parameters import explain
 
 _LARGEST = 2**30
@@ -63,6 +63,8 @@ class Model(Graph):
                 )
         if file.stat().st_size > _LARGEST:
             raise InputError(f"the model {path} is over {_LARGEST >> 20} MB; check the path")
+        if file.suffix.lower() == ".xml":
+            raise InputError(f"{path} is no ONNX model; convert it with `recochain import-tmva`")
         graph = file.read_bytes()
         try:
             super().__init__(graph, threads)
@@ -81,6 +83,12 @@ class Model(Graph):
             self.card = Card(**load_record(stored, f"the model {path}", FORMAT))
         except ValidationError as error:
             raise InputError(f"the card of {path} is damaged: {explain(error)}") from None
+        checksum = self.metadata.get(CHECKSUM_KEY)
+        if checksum not in (None, hashlib.sha256(graph[:-CHECKSUM_DIGITS]).hexdigest()):
+            raise InputError(
+                f"the model {path} is damaged or was edited; copy it again, or after an edit "
+                f"remove {CHECKSUM_KEY} from its metadata"
+            )
         self.rows_per_call = self.card.details.get("rows_per_call", self.rows_per_call)
         if task is not None and self.card.task != task:
             raise InputError(f"{path} is a model for {self.card.task}; give one for {task}")

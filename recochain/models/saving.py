@@ -1,5 +1,6 @@
 """Publishes a graph and its card as one ONNX file."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import onnx
 
 from recochain.errors import ConfigurationError, TaskError
 from recochain.io.atomic import published
-from recochain.models.card import CARD_KEY, Card
+from recochain.models.card import CARD_KEY, CHECKSUM_DIGITS, CHECKSUM_KEY, Card
 from recochain.models.split import SEEN_KEY, remember
 
 
@@ -28,4 +29,11 @@ def save(graph: onnx.ModelProto, card: Card, seen: np.ndarray, path: Path, overw
     for key, value in ((CARD_KEY, card.model_dump_json(indent=1)), (SEEN_KEY, remember(seen))):
         graph.metadata_props.add(key=key, value=value)
     with published(path, overwrite) as temporary:
-        temporary.write_bytes(graph.SerializeToString())
+        temporary.write_bytes(sealed(graph.SerializeToString()))
+
+
+def sealed(model: bytes) -> bytes:
+    """Protocol buffers merge when they are joined, so the checksum can be the last bytes."""
+    entry = onnx.StringStringEntryProto(key=CHECKSUM_KEY, value="0" * CHECKSUM_DIGITS)
+    body = model + onnx.ModelProto(metadata_props=[entry]).SerializeToString()[:-CHECKSUM_DIGITS]
+    return body + hashlib.sha256(body).hexdigest().encode()

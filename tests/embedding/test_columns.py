@@ -121,7 +121,7 @@ def test_names_adapt_the_callers_columns():
     assert len(as_collection(FLAT, ["x", "b"], {"x": "a", "z": "c"}, harmless=["z"])) == 3
     for renamed, message in [
         ({"tme": "a"}, "did you mean 'time'"),
-        ({"a": "time"}, "put our name first"),
+        ({"a": "time"}, "put our name, time, first"),
         ({"time": "c"}, "column c is missing"),
     ]:
         with pytest.raises(InputError, match=message):

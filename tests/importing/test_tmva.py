@@ -120,6 +120,7 @@ def test_what_cannot_be_imported_is_named(refused, weights, name, edits, message
         ("--intervals 0,1,2", "needs 2 edges"),
         ("--intervals 1,0", "must rise"),
         ("--missing Beta=-1", "did you mean 'beta'"),
+        ("--missing beta=-999", "so its mark was not -999"),
         ("--missing beta=nan", "missing.beta"),
     ],
 )
