@@ -28,7 +28,7 @@ def doubts_about(
     doubts = []
     try:
         pid.require_same_matching(schema)
-        pid.require_plausible(tracks.columns)
+        pid.scoring_only().require_plausible(tracks.columns)
     except InputError as refusal:
         doubts.append(f"A run of {name} would stop on these tracks: {refusal}")
     if figures["unscored"]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.evaluation.variations import drawn
-from mpd_tasks.reco.selector import scores
+from mpd_tasks.reco.selection import scores
 from recochain.models.model import Graph
 
 _MOST_TRACKS = 20_000

@@ -59,8 +59,7 @@ def with_raw_marks(pid: ElectronPID, sample: TrackSample, meaning: TrackColumns)
         if np.float32(mark) in sample.values(name)
     }
 
-    # Its own working point, if it has none, is not asked for here.
-    scorer = pid if pid.threshold is not None else ElectronPID(model=pid.model, threads=pid.threads)
+    scorer = pid if pid.threshold is not None else pid.scoring_only()
 
     def method(tracks: Labelled) -> Mapping[str, np.ndarray]:
         raw = {name: np.nan_to_num(tracks.columns[name], nan=mark) for name, mark in marks.items()}

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from mpd_tasks.reco.scales import Scales
-from mpd_tasks.reco.selector import Selector, scores
+from mpd_tasks.reco.selection import Block, scores
+from mpd_tasks.reco.selector import Selector
 from mpd_tasks.reco.tables import Tables
 from mpd_tasks.reco.track_columns import Columns, TrackColumns
 from mpd_tasks.reco.working_points import (
@@ -29,6 +30,7 @@ from recochain.schema import Schema, Schemas
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 _SURE_SCORE = 0.9
+_NEAR_IN_DEDX = 0.2
 _E_OVER_P_TOLERANCE = 0.15
 
 
@@ -102,16 +104,20 @@ class ElectronPID(Estimator, Selector):
         fractions = electron_fractions(curves, fraction, self.electron_fraction)
         return WorkingPoint.for_purity(self.purity or DEFAULT_PURITY, edges, curves, fractions)
 
-    @cached_property
+    @property
     def momentum(self) -> str | None:
         return None if self.is_imported else self.meaning.momentum
 
-    @cached_property
+    @property
     def indispensable(self) -> Sequence[str]:
         always = self.loaded.card.details.get("always_measured", ())
         # A track cut and the momentum already bar a track that lacks them.
         barring = {*self.meaning.cuts, self.meaning.momentum}
         return [name for name in always if name not in barring and self.threshold is None]
+
+    def scoring_only(self) -> "ElectronPID":
+        """Without the request, which the model itself may have no curves for."""
+        return self.replace(purity=None, efficiency=None, electron_fraction=None)
 
     def conditions(self) -> dict[str, object]:
         return super().conditions() | {"thresholds": self.working_point.thresholds}
@@ -130,8 +136,16 @@ class ElectronPID(Estimator, Selector):
                 f"use --set MiniDst.ecal_match={trained}",
             )
 
+    def looks_usual(self, block: Block) -> bool:
+        names = tuple(block.columns)
+        if names not in self._ranges:
+            self._ranges[names] = Ranges([self.loaded.card.inputs.get(name) for name in names])
+        return self._ranges[names].hold(block.table)
+
     def check_ranges(self, sample: Columns) -> None:
-        self._ranges.check(sample)
+        for name, trained in self.loaded.card.inputs.items():
+            if trained:
+                trained.check(name, sample[name])
 
     def check_scales(self, sample: Columns) -> None:
         self._scales.check(sample)
@@ -139,8 +153,8 @@ class ElectronPID(Estimator, Selector):
             self._check_energy_scale(sample, trained_peak)
 
     @cached_property
-    def _ranges(self) -> Ranges:
-        return Ranges(self.loaded.card.inputs)
+    def _ranges(self) -> dict[tuple[str, ...], Ranges]:
+        return {}
 
     @cached_property
     def _scales(self) -> Scales:
@@ -150,10 +164,15 @@ class ElectronPID(Estimator, Selector):
         """Electrons that are found without the ECal must show the same E/p as in training."""
         name = self.meaning.roles["e_over_p"]
         values, fraction = sample[name], self.loaded.card.training["electron_fraction"]
-        if len(values) < FEWEST_TO_JUDGE:
+        possible = values > 0
+        if usual_dedx := self.loaded.card.details["scales"].get("dedx"):
+            # Most hadrons are far from the band, and need not be scored again.
+            possible &= abs(sample[self.meaning.roles["dedx"]] / usual_dedx - 1) < _NEAR_IN_DEDX
+        if np.count_nonzero(possible) < FEWEST_TO_JUDGE:
             return
-        blind = dict.fromkeys(self.meaning.of_roles(ECAL_FIELDS), np.full(len(values), np.nan))
-        peak = values[(scores(self.graph, {**sample, **blind}) > _SURE_SCORE) & (values > 0)]
+        blind = {column: each[possible] for column, each in sample.items()}
+        blind |= dict.fromkeys(self.meaning.of_roles(ECAL_FIELDS), blind[name] * np.nan)
+        peak = values[possible][scores(self.graph, blind) > _SURE_SCORE]
         # Among hadrons alone, the few that score high are mistakes, and say nothing.
         if len(peak) < max(FEWEST_TO_JUDGE, (1 - _SURE_SCORE) * fraction * len(values)):
             return

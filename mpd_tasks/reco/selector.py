@@ -2,12 +2,14 @@
 
 import warnings
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from mpd_tasks.reco.selection import Block, Selection
 from mpd_tasks.reco.track_columns import Columns, TrackColumns
 from mpd_tasks.reco.working_points import WorkingPoint
 from mpd_tasks.track_fields import DTYPES
@@ -24,17 +26,9 @@ from recochain.task import Task, reads, writes
 
 _SAMPLE_TRACKS = 20_000
 _JUDGED_ALONE = 2000
+_BLOCK_TRACKS = 4096
 _FEWEST_PASSING = 0.05
 _FEWEST_SIGNED = 10
-
-
-def scores(graph: Graph, columns: Columns) -> np.ndarray:
-    inputs = {name: np.asarray(columns[name], np.float32) for name in graph.inputs}
-    rows, size = len(inputs[graph.inputs[0]]), graph.rows_per_call
-    if rows <= size:
-        return graph.run(inputs)["score"]
-    calls = ({n: v[i : i + size] for n, v in inputs.items()} for i in range(0, rows, size))
-    return np.concatenate([graph.run(call)["score"] for call in calls])
 
 
 class Selector(Task):
@@ -58,19 +52,23 @@ class Selector(Task):
     @abstractmethod
     def working_point(self) -> WorkingPoint: ...
 
-    @cached_property
+    @property
     def momentum(self) -> str | None:
         """The column that the working point depends on."""
         return self.meaning.momentum
 
     @property
     def indispensable(self) -> Sequence[str]:
-        """Inputs without which the working point does not hold."""
+        """Inputs without which the working point does not hold. None has a track cut."""
         return ()
+
+    def looks_usual(self, block: Block) -> bool:
+        """A quick way to know that `check_ranges` would pass."""
+        return False
 
     @abstractmethod
     def check_ranges(self, sample: Columns) -> None:
-        """Refuse tracks in another unit. Every `predict` calls it, so it must be quick."""
+        """Refuse tracks in another unit."""
 
     @abstractmethod
     def check_scales(self, sample: Columns) -> None:
@@ -87,18 +85,19 @@ class Selector(Task):
         self.require_plausible(sample[self.tracks].columns)
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
-        tracks, meaning = chunk[self.tracks], self.meaning
-        cleaned, passed = self._prepared(tracks.columns)
-        if self._is_embedded and self.check_inputs:
-            self.check_ranges(self._judged(cleaned, passed))
-        results, unsupported = self._identify(cleaned, passed)
+        tracks = chunk[self.tracks]
+        selection = self._selection(tracks.columns)
+        block = selection.block(tracks.columns)
+        if self.check_inputs and self._is_embedded:
+            self._check_units(block)
+        results, unsupported = selection.select(block)
         chunk.count("tracks", len(tracks))
-        for name in meaning.of_roles(("beta_tof", "e_over_p")):
-            chunk.count(f"tracks with {name}", np.isfinite(cleaned[name]).sum())
+        for name in self.meaning.of_roles(("beta_tof", "e_over_p")):
+            chunk.count(f"tracks with {name}", np.isfinite(block.columns[name]).sum())
         chunk.count("tracks selected", results["selected"].sum())
         barred = {
             "tracks without a score": np.isnan(results["score"]).sum(),
-            "tracks outside the track cuts": (~passed).sum(),
+            "tracks outside the track cuts": (~block.passed).sum(),
             **unsupported,
         }
         for why in filter(barred.__getitem__, barred):
@@ -110,28 +109,32 @@ class Selector(Task):
 
         `names` maps the model's column names to the caller's.
         """
-        wanted, names = self.graph.inputs, as_names(names)
-        if self._cut_only:
-            offered = {*column_names(tracks), *names}
-            wanted = [*wanted, *filter(offered.__contains__, self._cut_only)]
-        rows = as_collection(tracks, wanted, names, self._harmless)
-        cleaned, passed = self._prepared(rows.columns)
-        if self.check_inputs:
-            self._check_in_time(cleaned, passed)
-        results, unsupported = self._identify(cleaned, passed)
+        names = as_names(names)
+        selection = self._selection({*column_names(tracks), *names} if self._cut_only else ())
+        rows = as_collection(tracks, selection.names, names, self._harmless)
+        if len(rows) < _JUDGED_ALONE:
+            block = selection.block(rows.columns)
+            if self.check_inputs:
+                self._check_units(block)
+                self._gather(block.columns)
+            results, unsupported = selection.select(block)
+        else:
+            self.require_plausible(rows.columns)
+            results, unsupported = self._identify(rows.columns)
         for why in unsupported:
             warnings.warn(why, stacklevel=2)
         return row_aligned(rows, results)
 
     def identify(self, columns: Columns) -> dict[str, np.ndarray]:
         """`predict` for flat arrays, with no checks."""
-        return self._identify(*self._prepared(columns))[0]
+        return self._identify(columns)[0]
 
     def require_plausible(self, columns: Columns) -> None:
         if self.check_inputs:
-            sample = self._judged(*self._prepared(columns))
-            self.check_ranges(sample)
-            self.check_scales(sample)
+            selection = self._selection(columns)
+            block = selection.block({n: columns[n][:_SAMPLE_TRACKS] for n in selection.names})
+            self._check_units(block)
+            self.check_scales(_judged(block).columns)
 
     @cached_property
     def _cut_only(self) -> tuple[str, ...]:
@@ -139,26 +142,50 @@ class Selector(Task):
         return tuple(name for name in self.meaning.cuts if name not in self.graph.inputs)
 
     @cached_property
-    def _watch(self) -> Watch:
-        return Watch((FEWEST_TO_JUDGE, 200, _JUDGED_ALONE, _SAMPLE_TRACKS), pause=1_000_000)
-
-    @cached_property
     def _harmless(self) -> Container[str]:
         """One mapping of names may serve all the models that take the usual fields."""
         return DTYPES if DTYPES.keys() >= set(self.graph.inputs) else ()
 
-    def _check_in_time(self, cleaned: Columns, passed: np.ndarray) -> None:
-        """A large call is judged in full at once, and small ones as their tracks add up."""
-        sample = self._judged(cleaned, passed)
-        self.check_ranges(sample)
-        if len(passed) >= _JUDGED_ALONE:
-            self.check_scales(sample)
-        elif not self._watch.rests_during(len(passed)):
-            inputs = self.graph.inputs
-            event = {self.tracks: Collection.borrowing({name: cleaned[name] for name in inputs})}
-            self._watch.offer(
-                event, cleaned[inputs[0]].tobytes(), self._check_gathered, len(passed)
-            )
+    @cached_property
+    def _selections(self) -> dict[tuple[str, ...], Selection]:
+        return {}
+
+    @cached_property
+    def _watch(self) -> Watch:
+        return Watch((FEWEST_TO_JUDGE, 200, _JUDGED_ALONE, _SAMPLE_TRACKS), pause=1_000_000)
+
+    def _selection(self, offered: Container[str]) -> Selection:
+        key = tuple(filter(offered.__contains__, self._cut_only))
+        if key not in self._selections:
+            how = self.working_point, self.momentum, self.indispensable, key
+            self._selections[key] = Selection(self.graph, self.meaning, *how)
+        return self._selections[key]
+
+    def _identify(self, columns: Columns) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+        """In blocks that stay in the processor's cache."""
+        selection, size = self._selection(columns), _BLOCK_TRACKS
+        parts, unsupported = [], Counter[str]()
+        for start in range(0, max(len(columns[selection.names[0]]), 1), size):
+            block = selection.block({n: columns[n][start : start + size] for n in selection.names})
+            results, counts = selection.select(block)
+            parts.append(results)
+            unsupported.update(counts)
+        return {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}, unsupported
+
+    def _check_units(self, block: Block) -> None:
+        judged = _judged(block)
+        is_usual = self.looks_usual(judged)
+        if self.momentum and not (is_usual and judged is block):
+            _require_unsigned(self.momentum, block.columns[self.momentum])
+        if not is_usual:
+            self.check_ranges(judged.columns)
+
+    def _gather(self, columns: Columns) -> None:
+        """Small calls are judged in full as their tracks add up."""
+        inputs = self.graph.inputs
+        if not self._watch.rests_during(count := len(columns[inputs[0]])):
+            event = {self.tracks: Collection.borrowing({name: columns[name] for name in inputs})}
+            self._watch.offer(event, columns[inputs[0]].tobytes(), self._check_gathered, count)
 
     def _check_gathered(self, sample: Chunk) -> None:
         """Calls may overlap, and a repeated track would pass for a peak or a mark."""
@@ -167,43 +194,14 @@ class Selector(Task):
         first = np.unique(table.view(f"V{table[0].nbytes}"), return_index=True)[1]
         self.require_plausible({name: v[np.sort(first)] for name, v in tracks.columns.items()})
 
-    def _prepared(self, columns: Columns) -> tuple[Columns, np.ndarray]:
-        """The inputs without their marks, and whether each track passes the track cuts."""
-        meaning, names = self.meaning, self.graph.inputs
-        if self._cut_only:
-            names = [*names, *filter(columns.__contains__, self._cut_only)]
-            meaning = meaning.within(names)
-        cleaned = meaning.cleaned({name: np.asarray(columns[name], np.float32) for name in names})
-        return cleaned, meaning.passing(cleaned)
 
-    def _identify(
-        self, cleaned: Columns, passed: np.ndarray
-    ) -> tuple[dict[str, np.ndarray], dict[str, int]]:
-        """The results, and the numbers of tracks that the working point does not cover."""
-        score, point = scores(self.graph, cleaned), self.working_point
-        p = cleaned[self.momentum] if self.momentum else np.ones(len(score))
-        threshold = point.threshold_at(p)
-        selected, unsupported = (score >= threshold) & passed, {}
-        if (beyond := np.isnan(threshold)).any():
-            unsupported = point.count_unsupported(p[beyond & passed])
-        for name in self.indispensable:
-            if count := int(np.count_nonzero(lacking := np.isnan(cleaned[name]))):
-                unsupported[
-                    f"tracks not selected, as the model was not validated without {name}"
-                ] = count
-                selected &= ~lacking
-        return {"score": score, "selected": selected}, unsupported
-
-    def _judged(self, cleaned: Columns, passed: np.ndarray) -> Columns:
-        """The first tracks that pass the cuts. If hardly any do, another unit may be the reason."""
-        if self.momentum:
-            _require_unsigned(self.momentum, cleaned[self.momentum][:_SAMPLE_TRACKS])
-        if len(passed) <= _SAMPLE_TRACKS and not self._cut_only and passed.all():
-            return cleaned
-        passed = passed[:_SAMPLE_TRACKS]
-        is_thinned = np.count_nonzero(passed) > _FEWEST_PASSING * len(passed)
-        rows = np.flatnonzero(passed) if is_thinned else slice(_SAMPLE_TRACKS)
-        return {name: cleaned[name][rows] for name in self.graph.inputs}
+def _judged(block: Block) -> Block:
+    """The tracks that pass the cuts. If hardly any do, another unit may be the reason."""
+    table, columns, passed = block
+    if not _FEWEST_PASSING * len(passed) < np.count_nonzero(passed) < len(passed):
+        return block
+    table = table.compress(passed, axis=1)
+    return Block(table, dict(zip(columns, table, strict=True)), passed[passed])
 
 
 def _require_unsigned(name: str, p: np.ndarray) -> None:

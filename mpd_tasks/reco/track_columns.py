@@ -46,18 +46,21 @@ class TrackColumns(BaseModel):
 
     def passing(self, cleaned: Columns) -> np.ndarray:
         """For float32 columns. A missing value fails."""
-        names, low, high = self._limits
-        rows = len(next(iter(cleaned.values())))
-        table = np.array([cleaned[name] for name in names]).reshape(len(names), rows)
+        shape = len(self.cuts), len(next(iter(cleaned.values())))
+        return self.passing_rows(np.array([cleaned[name] for name in self.cuts]).reshape(shape))
+
+    def passing_rows(self, table: np.ndarray) -> np.ndarray:
+        """`table` has a row for each cut."""
+        low, high = self._limits
         return np.logical_and.reduce((table >= low) & (table <= high))
 
     @cached_property
-    def _limits(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+    def _limits(self) -> tuple[np.ndarray, np.ndarray]:
         ends = np.array(list(self.cuts.values()), np.float32).reshape(-1, 2, 1)
         low, high = np.where(
             np.isnan(ends), np.array([[-np.inf], [np.inf]], np.float32), ends
         ).swapaxes(0, 1)
-        return list(self.cuts), low, high
+        return low, high
 
     def changed(self, **changes: Any) -> "TrackColumns":
         return TrackColumns(**(self.model_dump() | changes))

@@ -13,7 +13,7 @@ from mpd_tasks.evaluation.options import opened
 from mpd_tasks.evaluation.statistics import score_histograms
 from mpd_tasks.reco.bands import Bands
 from mpd_tasks.reco.electron_pid import ElectronPID
-from mpd_tasks.reco.selector import scores
+from mpd_tasks.reco.selection import scores
 from mpd_tasks.reco.tables import TABLES_KEY, Tables
 from mpd_tasks.track_fields import PAPER_INPUTS
 from mpd_tasks.training.card import default_point, describe_point, tested

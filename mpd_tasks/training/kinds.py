@@ -13,7 +13,7 @@ from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.graphs.cuts import Windows, cuts_graph
 from mpd_tasks.graphs.scoring import by_interval, probability, scoring_graph
 from mpd_tasks.reco.bands import Bands
-from mpd_tasks.reco.selector import scores
+from mpd_tasks.reco.selection import scores
 from mpd_tasks.reco.track_columns import TrackColumns
 from mpd_tasks.reco.working_points import span
 from mpd_tasks.training.classifier import Classifier, prepared

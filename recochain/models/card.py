@@ -1,6 +1,6 @@
 """The model card: what a model takes, what it was trained on, and how well it did."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,22 +82,18 @@ class InputField(BaseModel):
 
 
 class Ranges:
-    """Checks many inputs at once, at little cost when nothing is unusual."""
+    """Tells at one look that no input is worth its `InputField.check`."""
 
-    def __init__(self, inputs: Mapping[str, InputField | None]) -> None:
-        self._known = [(name, field) for name, field in inputs.items() if field]
-        usual = np.array([field.usual for _, field in self._known], np.float32).reshape(-1, 2)
-        self._low, self._high = usual[:, :1], usual[:, 1:]
+    def __init__(self, fields: Sequence[InputField | None]) -> None:
+        usual = [field.usual if field else (-np.inf, np.inf) for field in fields]
+        self._low, self._high = np.array(usual, np.float32).T[:, :, None]
 
-    def check(self, columns: Mapping[str, np.ndarray]) -> None:
-        if not self._known:
-            return
-        table = np.array([columns[name] for name, _ in self._known])
+    def hold(self, table: np.ndarray) -> bool:
+        """`table` has a row for each field."""
         unusual = (table < self._low) | (table > self._high)
-        if np.count_nonzero(unusual) >= _FEWEST_REPEATS:
-            for index in np.flatnonzero(unusual.sum(1) >= _FEWEST_REPEATS):
-                name, field = self._known[index]
-                field.check(name, table[index])
+        return bool(
+            np.count_nonzero(unusual) < _FEWEST_REPEATS or unusual.sum(1).max() < _FEWEST_REPEATS
+        )
 
 
 class Card(BaseModel):
