@@ -141,11 +141,14 @@ def speed(study, sample, models):
     )
     with tempfile.TemporaryDirectory() as scratch:
         cpu, clock = timed(lambda: train_eid(sample, Path(scratch, "model.onnx"), progress=False))
-    seconds = {name: sum(fit.seconds for fit in own) for name, own in fits.items()}
+    # The machine's pace may have changed since the fits were recorded, so one is repeated.
+    quickest = min(fits["TMVA MLP"], key=lambda fit: fit.seconds)
+    pace = quickest.fit_anew() / quickest.seconds
+    seconds = {name: pace * sum(fit.seconds for fit in own) for name, own in fits.items()}
     seconds["train_eid"] = cpu
     print_table(
-        f"Training on one core. TMVA's are the recorded fits alone; train_eid is from file to "
-        f"file, and took {clock:.1f} s by the clock",
+        f"Training on one core. TMVA's are the recorded fits, times {pace:.2f} for today's pace; "
+        f"train_eid is from file to file, and took {clock:.1f} s by the clock",
         ["", "CPU s", "times train_eid"],
         [[name, f"{own:.1f}", f"{own / cpu:.1f}"] for name, own in seconds.items()],
     )

@@ -188,11 +188,15 @@ class Fit:
     def seconds(self):
         record = self.folder / "fit.json"
         if not record.exists():
-            facts = {"tracks": self.rows, "cpu_seconds": self._fit(), "setting": str(self.setting)}
+            facts = {
+                "tracks": self.rows,
+                "cpu_seconds": self.fit_anew(),
+                "setting": str(self.setting),
+            }
             record.write_text(json.dumps(facts, indent=1))
         return json.loads(record.read_text())["cpu_seconds"]
 
-    def _fit(self):
+    def fit_anew(self):
         study, setting, trees = self.study, self.setting, {}
         for tree, name, rows in (
             ("train", "train", self.rows),

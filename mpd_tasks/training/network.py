@@ -120,10 +120,13 @@ def fit_network(
             times / _POOL, dtype=torch.float32, device=device
         )
 
+        # Side by side, so that a drawn track costs one trip to memory.
+        table = torch.column_stack([fitted.features, fitted.labels, weights])
+
         def batch_loss(batch: np.ndarray, rng: np.random.Generator) -> Iterator[Tensor]:
-            drawn = torch.as_tensor(pool[_POOL * batch + rng.integers(_POOL)], device=device)
-            log_odds = network(fitted.features.index_select(0, drawn))
-            yield binary_cross_entropy_with_logits(log_odds, fitted.labels[drawn], weights[drawn])
+            drawn = pool[_POOL * batch + rng.integers(_POOL)]
+            own = table.index_select(0, torch.as_tensor(drawn, device=device))
+            yield binary_cross_entropy_with_logits(network(own[:, :-2]), own[:, -2], own[:, -1])
 
         passes = max(round(share * epochs), 1)
         schedule = Schedule(

@@ -4,7 +4,7 @@ import copy
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -75,7 +75,8 @@ def fit(
     per_epoch = math.ceil(rows / schedule.batch_size)
     # The thread's own clock, so that a busy machine does not shorten the training.
     started, saved_at, shown = time.thread_time() - state.seconds, time.monotonic(), 0
-    stopped_by = None
+    # These share the network's memory, so they are always its latest.
+    stopped_by, weights = None, network.state_dict()
     with progress_bar("% trained", 100, options.progress) as advance:
         for batch, rng in _batches(rows, per_epoch, state.step, options.seed):
             state.step += 1
@@ -88,7 +89,7 @@ def fit(
                 for loss in batch_loss(batch, rng):
                     loss.backward()
             optimizer.step()
-            _update_average(network, state)
+            _update_average(weights, state)
             if done == 1 or state.step % per_epoch == 0:
                 _validate(network, validation_loss, state)
             state.seconds = time.thread_time() - started
@@ -139,9 +140,9 @@ def _batches(
         epoch, first = epoch + 1, 0
 
 
-def _update_average(network: torch.nn.Module, state: _State) -> None:
+def _update_average(weights: Mapping[str, torch.Tensor], state: _State) -> None:
     """The mean weights of about the last tenth of the steps, which lack the noise of any one."""
-    for name, values in network.state_dict().items():
+    for name, values in weights.items():
         if state.step > 1 and values.is_floating_point():
             state.average[name].lerp_(values, 10 / (state.step + 9))
         else:
