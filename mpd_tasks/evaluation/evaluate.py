@@ -53,7 +53,7 @@ def evaluate_electrons(
     cut_figures = {
         name: selection_figures(methods[name](tracks)["selected"], binned) for name in cuts
     }
-    models, warnings = {}, []
+    models, warnings, uids = {}, [], np.unique(tracks.truth["uid"])
     for candidate, (name, pid) in zip(candidates, pids.items(), strict=True):
         if pid.is_imported:
             methods[name] = with_raw_marks(pid, sample, meaning)
@@ -62,7 +62,7 @@ def evaluate_electrons(
         figures = models[name] = model_figures(pid, methods[name](tracks), binned)
         if cut_figures:
             figures |= gains(figures, list(cut_figures.values())[-1])
-        seen, notes = candidate.seen(np.unique(tracks.truth["uid"]))
+        seen, notes = candidate.seen(uids)
         figures["share_seen_in_training"] = seen
         warnings += notes + doubts_about(name, pid, figures, sample.schema, tracks, meaning)
     metrics = {
@@ -79,9 +79,9 @@ def evaluate_electrons(
         "provenance": sample.provenance,
     }
     if chosen.variations:
-        names = [*pids, *list(cuts)[-1:]]
+        shown = [*pids, *list(cuts)[-1:]]
         metrics["variations"] = {
-            variation: {n: performance(methods[n](changed)["selected"], changed) for n in names}
+            variation: {n: performance(methods[n](changed)["selected"], changed) for n in shown}
             for variation, changed in varied(tracks, meaning)
         }
     page.fill(report, metrics)

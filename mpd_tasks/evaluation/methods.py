@@ -58,8 +58,7 @@ def with_raw_marks(pid: ElectronPID, sample: TrackSample, meaning: TrackColumns)
         for mark in meaning.missing.get(name, ())
         if np.float32(mark) in sample.values(name)
     }
-
-    scorer = pid if pid.threshold is not None else pid.scoring_only()
+    scorer = pid.scoring_only()
 
     def method(tracks: Labelled) -> Mapping[str, np.ndarray]:
         raw = {name: np.nan_to_num(tracks.columns[name], nan=mark) for name, mark in marks.items()}
