@@ -38,7 +38,7 @@ benchmark: .venv/.dev root
 
 .venv/.dev: setup.cfg constraints-dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints-dev.txt -e ".[train,urqmd,dev]"
+	$(BIN)/pip install -q -c constraints-dev.txt -e ".[train,urqmd,dask,dev]"
 	touch $@ .venv/.base
 
 # With the Python version of .venv, so that PyROOT can use the packages there.

@@ -22,6 +22,12 @@ class InputError(RecochainError, ValueError):
     exit_status = 2
 
 
+class CorruptInput(InputError):
+    """A file cannot be read. `entries` is the half-open range that is lost, if that is known."""
+
+    entries: tuple[int, int] | None = None
+
+
 class TaskError(RecochainError, RuntimeError):
     """A task failed while running. The original exception is the cause."""
 

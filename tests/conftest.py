@@ -8,10 +8,21 @@ import pytest
 # Before numba loads: every kernel is tested with bounds checks on.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 
+import hypothesis
 from filelock import FileLock
 
 from recochain.cli.main import execute
 from support import MINIDST, UU
+
+# The same examples on every run, and no limit on time, which a first compilation would break.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)

@@ -12,6 +12,7 @@ import numpy as np
 import uproot
 
 from recochain.collection import offsets_from
+from recochain.errors import CorruptInput, RecochainError, one_line
 
 # ROOT files are zlib by default, and libdeflate inflates them about twice as fast. Uproot's
 # documented switch, ZLIB.library, reaches only its compressor.
@@ -91,7 +92,7 @@ class Leaf(ABC):
         blocks = range(bisect_right(self.edges, start) - 1, bisect_left(self.edges, stop))
         for index in blocks if start < stop else ():
             if self._last is None or self._last[0] != index:
-                self._last = index, self._read_block(index)
+                self._last = index, self._checked_block(index)
             content, offsets = self._last[1]
             first = max(start - self.edges[index], 0)
             last = min(stop, self.edges[index + 1]) - self.edges[index]
@@ -103,6 +104,18 @@ class Leaf(ABC):
         # One pass joins the blocks, swaps the bytes and converts the type.
         flat = np.concatenate(values, dtype=dtype or self.type.dtype.base, casting="unsafe")
         return flat, offsets_from(np.concatenate(counts)) if self.type.jagged else None
+
+    def _checked_block(self, index: int) -> Values:
+        try:
+            return self._read_block(index)
+        except (RecochainError, MemoryError):
+            raise
+        except Exception as error:  # uproot and its decompressors have no one type of error
+            damage = CorruptInput(
+                f"{self.name} is damaged ({one_line(error)}); copy or write the file again"
+            )
+            damage.entries = self.edges[index], self.edges[index + 1]
+            raise damage from error
 
 
 class TreeLeaf(Leaf):
