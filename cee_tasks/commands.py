@@ -97,6 +97,10 @@ def simulate_cee(
     no_check_inputs: options.NoChecks = False,
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
+    shard: options.Shard = None,
+    scheduler: options.Scheduler = None,
+    skip_corrupt: options.SkipCorrupt = False,
+    part_events: options.PartEvents = None,
 ) -> None:
     """Simulate collisions, by default U+U at 0.5 GeV per nucleon, up to points on the eTOF."""
     source = simulate.source_options(
@@ -117,6 +121,10 @@ def simulate_cee(
         workers=workers,
         events=options.event_range(events),
         overwrite=overwrite,
+        shard=shard,
+        executor=scheduler,
+        skip_corrupt=skip_corrupt,
+        part_events=part_events,
         resume=resume,
         **source | options.given(beam_energy=beam_energy),
     )

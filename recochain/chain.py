@@ -8,8 +8,9 @@ from typing import Any, Self
 
 from recochain.chunk import Chunk
 from recochain.engine.embedded import Embedded
+from recochain.engine.options import ProductionOptions
 from recochain.engine.plan import Plan, make_plan
-from recochain.engine.run import Run, RunOptions
+from recochain.engine.run import Run
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError, choices
 from recochain.io.root_source import as_source
@@ -87,13 +88,14 @@ class Chain:
         """Run over `inputs`: a `Source`, or files as `RootSource` takes them.
 
         `output` is a file, a dataset if it ends in `/` or is a folder, or None when only the
-        summary and its results are wanted. The options are `workers`, `chunk`, `events` (a
-        half-open pair) and `progress`. With `resume`, an unfinished dataset is completed.
+        summary and its results are wanted. With `resume`, an unfinished dataset is completed.
+        The options are `workers`, `executor` (a Dask client), `shard` (a pair, I of N), `events`
+        (a half-open pair), `chunk`, `part_events`, `skip_corrupt` and `progress`.
         """
         with closing(as_source(inputs)) as source:
             if output is None:
                 run = self.start(source, keep=(), **options)
-                for _ in run.chunks():
+                for _ in run.chunks(wanted=False):
                     pass
             else:
                 sink = sink_for(output, overwrite, resume, [*source.paths(), *self.files()])
@@ -122,7 +124,9 @@ class Chain:
 
     def start(self, source: Source, *, keep: Sequence[str] | None = None, **options: Any) -> Run:
         """Check the wiring and the inputs, and return the run that is yet to be done."""
-        run_options = RunOptions(**options)
+        run_options = ProductionOptions(**options)
+        if run_options.skip_corrupt:
+            source.start_at_sound_input()
         plan = self._plan(self.tasks, source, self.keep if keep is None else keep)
         return Run(plan, source, run_options)
 

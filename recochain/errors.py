@@ -1,13 +1,21 @@
 """The errors that recochain raises on purpose, and their exit status on the command line."""
 
+import copy
 import difflib
 from collections.abc import Iterable
+from typing import Self
 
 
 class RecochainError(Exception):
     """Base of them all. The message is one line, with the cause and the remedy."""
 
     exit_status = 1
+
+    def at(self, place: str) -> Self:
+        """The same error, with its place before the message."""
+        placed = copy.copy(self)
+        placed.args = (f"{place}{self}",)
+        return placed
 
 
 class ConfigurationError(RecochainError, ValueError):
@@ -30,6 +38,10 @@ class CorruptInput(InputError):
 
 class TaskError(RecochainError, RuntimeError):
     """A task failed while running. The original exception is the cause."""
+
+
+class OutputError(RecochainError, OSError):
+    """The disk or the quota is full."""
 
 
 def choices(wrong: str, known: Iterable[str]) -> str:

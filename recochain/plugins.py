@@ -13,6 +13,9 @@ from recochain.errors import ConfigurationError, RecochainError, choices, one_li
 if TYPE_CHECKING:
     from recochain.chain import Chain
 
+# Of the steering files that have been loaded.
+script_folders: set[Path] = set()
+
 
 @functools.cache
 def _all_entry_points() -> metadata.EntryPoints:
@@ -70,6 +73,7 @@ def _import_script(path: Path) -> Any:
     assert spec is not None and spec.loader is not None
     # As when Python runs the file: it can import its neighbours, and its classes pickle.
     sys.path.insert(0, str(path.resolve().parent))
+    script_folders.add(path.resolve().parent)
     script = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(script)

@@ -21,6 +21,8 @@ class Span:
     stop: int
     # False when the next span continues in the same compressed block, so is best read here too.
     ends_block: bool = True
+    # The input's, when it was surveyed.
+    uuid: str | None = None
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -29,11 +31,38 @@ class Span:
         return f"{self.name}, entries {self.start}:{self.stop}"
 
 
+@dataclass(frozen=True)
+class Surveyed:
+    """What is known of one input before it is read. `record` goes into the provenance."""
+
+    input: int
+    name: str
+    n_events: int | None
+    record: dict[str, Any]
+    sample_events: int = 0
+    chunk_events: int = 1
+    # Where its compressed blocks start, and the last one ends.
+    edges: Sequence[int] = ()
+
+    def even_spans(self, chunk_events: int | None) -> Iterator[Span]:
+        assert self.n_events is not None
+        size = chunk_events or self.chunk_events
+        for start in range(0, self.n_events, size):
+            yield Span(self.input, self.name, start, min(start + size, self.n_events))
+
+
 class Source(ABC):
-    """A picklable description of events. Each worker reads the spans that it is given."""
+    """A picklable description of events. Workers survey its inputs and read its spans."""
 
     # About how many events go into one part of a dataset, and so may be lost when a job is killed.
     part_events: ClassVar[int] = 100_000
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """One for each input, without opening any."""
+
+    def start_at_sound_input(self) -> None:  # noqa: B027
+        """Before `schema`: let the first input that is not corrupt stand for all."""
 
     def locate(self, collection: str, need: Need) -> None:  # noqa: B027
         """Before `schema`: all that the tasks name, which a source may find under those names."""
@@ -46,35 +75,28 @@ class Source(ABC):
     def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
         """Why a collection, or these fields of it, cannot be read, and what to do."""
 
-    @abstractmethod
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
-        """Make sure that each input can deliver `wanted`, and yield a sample span of each.
-
-        It is run to its end before any of the methods below is called.
-        """
+    def prepare(self, wanted: Schemas) -> None:  # noqa: B027
+        """Once, before the methods below, and before the source goes to any worker."""
 
     @abstractmethod
-    def n_events(self) -> int | None:
-        """The number of events, if that is known without reading them."""
+    def survey(self, index: int, wanted: Schemas, count: bool) -> Surveyed:
+        """Make sure that one input can deliver `wanted`. With `count`, find its number of events
+        even if that means reading it."""
 
-    @abstractmethod
-    def spans(self, chunk_events: int | None) -> Iterator[Span]:
-        """Cover all the events in order. Without a size, the source picks one."""
+    def spans(self, surveyed: Surveyed, chunk_events: int | None) -> Iterator[Span]:
+        """Cover an input's events in order. Without a size, the source picks one."""
+        return surveyed.even_spans(chunk_events)
 
     @abstractmethod
     def read(self, span: Span, wanted: Schemas) -> Chunk:
         """The wanted fields of a span's events."""
 
-    @abstractmethod
     def provenance(self) -> dict[str, Any]:
-        """A JSON-ready record of the inputs and of how they were read."""
+        """A JSON-ready record of how the inputs are read."""
+        return {}
 
     def paths(self) -> list[str]:
         """The files that are read, which an output must not replace."""
-        return []
-
-    def notes(self) -> list[str]:
-        """Remarks for the summary."""
         return []
 
     def close(self) -> None:  # noqa: B027

@@ -1,6 +1,7 @@
 """Files and small helpers that the tests share."""
 
 import json
+import time
 from pathlib import Path
 
 import awkward as ak
@@ -57,3 +58,11 @@ def one_point_each(path, n_events, x=0.0, y=0.85, z=265.0, time=12.0):
     return write_tree(
         path, {"ETofPoint": {n: ak.from_regular(v[:, None]) for n, v in columns.items()}}
     )
+
+
+def wait_for(condition):
+    """The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -15,7 +15,7 @@ from cee_tasks.calibration.positions import position_offsets
 from cee_tasks.calibration.sample import RawHitBuilder, read_sample
 from cee_tasks.calibration.times import time_offsets
 from cee_tasks.reco.calibration import Calibration, format_calibration, load_calibration
-from recochain.engine.run import RunOptions
+from recochain.engine.options import RunOptions
 from recochain.errors import InputError
 from recochain.io.atomic import check_output, published
 from recochain.io.root_source import as_source

@@ -18,7 +18,6 @@ from cee_tasks.reco.inference import estimates
 from cee_tasks.reco.phase_space import BINS, TRANSVERSE_RANGE
 from recochain.chunk import Chunk
 from recochain.collection import Collection
-from recochain.engine.provenance import describe_run
 from recochain.errors import InputError
 from recochain.header import reacted, require_distinct
 from recochain.io.spill import spilled
@@ -108,7 +107,7 @@ def evaluate_centrality(
         "summary": [page.headline(name, figures, prior) for name, figures in models.items()],
         "warnings": warnings,
         "models": models,
-        "provenance": describe_run(run.plan, source, run.range),
+        "provenance": run.provenance(),
     }
     page.fill(report, metrics, outcomes, _observables(events))
     for candidate in candidates:

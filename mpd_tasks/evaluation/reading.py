@@ -12,7 +12,7 @@ from mpd_tasks.track_fields import ECAL_FIELDS, NO_TRUTH
 from recochain.chain import Chain
 from recochain.chunk import Chunk
 from recochain.collection import Collection
-from recochain.engine.run import RunOptions
+from recochain.engine.options import RunOptions
 from recochain.errors import InputError, listing
 from recochain.models.sample import Sample, read_sample
 from recochain.schema import EVENT, Need, Schema, Schemas

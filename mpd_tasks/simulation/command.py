@@ -41,6 +41,10 @@ def simulate_mpd(
     no_check_inputs: options.NoChecks = False,
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
+    shard: options.Shard = None,
+    scheduler: options.Scheduler = None,
+    skip_corrupt: options.SkipCorrupt = False,
+    part_events: options.PartEvents = None,
 ) -> None:
     """Simulate collisions, by default Bi+Bi at 9.2 GeV, up to tracks in the TPC, TOF and ECal."""
     source = simulate.source_options(
@@ -65,6 +69,10 @@ def simulate_mpd(
         workers=workers,
         events=options.event_range(events),
         overwrite=overwrite,
+        shard=shard,
+        executor=scheduler,
+        skip_corrupt=skip_corrupt,
+        part_events=part_events,
         resume=resume,
         **source,
     )

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import recochain
 from recochain import plugins
 from recochain.cli import options
+from recochain.engine.summary import Loss
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -59,12 +60,18 @@ def _print_provenance(record: dict[str, Any]) -> None:
     print(f"Written {record['created']} by recochain {version} with seed {record['seed']}")
     if "joined" in record:
         print(f"It joins {len(record['joined'])} outputs. These are the first one's tasks:")
+    if "shard" in record:
+        print("It is shard {index}/{of}".format(**record["shard"]))
+    if "merged" in record:
+        print(f"It was merged from {len(record['merged']):,} outputs")
     for task in record["chain"]:
         values = [*task["parameters"].items(), *task["conditions"].items()]
         shown = ", ".join(f"{key}={value}" for key, value in values if value is not None)
         print(_indented(f"{task['name']}: {shown}"))
     for source in record["inputs"]:
         print(_indented(f"from {source['path']}"))
+    for loss in record.get("corrupt") or ():
+        print(f"Skipped as corrupt: {Loss(**loss)}")
 
 
 def _indented(text: str) -> str:

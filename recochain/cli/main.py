@@ -12,11 +12,12 @@ import typer
 
 import recochain
 from recochain import plugins
-from recochain.cli import convert, describe, run
+from recochain.cli import convert, describe, merge, run
 from recochain.errors import RecochainError, TaskError, one_line
 
 _BUILT_IN: dict[str, Callable[..., None]] = {
     "run": run.run,
+    "merge": merge.merge,
     "convert": convert.convert,
     "inspect": describe.inspect,
     "tasks": describe.tasks,
@@ -82,7 +83,7 @@ def execute(arguments: Sequence[str]) -> int:
     except RecochainError as error:
         if isinstance(error, TaskError) and error.__cause__:
             traceback.print_exception(error.__cause__)
-        print(f"recochain: {error}", file=sys.stderr)
+        print(f"recochain: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return error.exit_status
     except OSError as error:
         print(f"recochain: {one_line(error)}", file=sys.stderr)

@@ -43,6 +43,14 @@ NoChecks = Annotated[
     bool, Option("--no-check-inputs", help="Accept input that looks wrong. It is recorded.")
 ]
 Resume = Annotated[bool, Option("--resume", help="Complete an unfinished dataset.")]
+Shard = Annotated[str | None, Option(metavar="I/N", help="Only share I of N, counted from 0.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or its .json file.")
+]
+SkipCorrupt = Annotated[
+    bool, Option("--skip-corrupt", help="Leave out input that cannot be read. It is recorded.")
+]
+PartEvents = Annotated[int | None, Option(metavar="EVENTS", help="Events in a part of a dataset.")]
 Output = Annotated[str, Option("--output", "-o", help="OUT.root, or DIR/ for a dataset.")]
 Minutes = Annotated[float | None, Option(help="Processor time after which fitting ends.")]
 ResumeTraining = Annotated[bool, Option("--resume", help="Go on with an unfinished training.")]

@@ -29,6 +29,10 @@ def run(
     no_check_inputs: options.NoChecks = False,
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
+    shard: options.Shard = None,
+    scheduler: options.Scheduler = None,
+    skip_corrupt: options.SkipCorrupt = False,
+    part_events: options.PartEvents = None,
 ) -> None:
     """Run a chain of tasks over event files."""
     loaded = plugins.load_chain(chain)
@@ -42,6 +46,10 @@ def run(
         output,
         keep=keep and [name.strip() for names in keep for name in names.split(",")],
         overwrite=overwrite,
+        shard=shard,
+        executor=scheduler,
+        skip_corrupt=skip_corrupt,
+        part_events=part_events,
         resume=resume,
         workers=workers,
         chunk=chunk,

@@ -28,7 +28,8 @@ class _Stage:
 
     def process(self, source: MemorySource, summary: Summary) -> Chunk:
         plan = self.runner.plan
-        chunks = [source.read(span, plan.read) for span in source.spans(None)]
+        spans = source.spans(source.survey(0, plan.read, False), None)
+        chunks = [source.read(span, plan.read) for span in spans]
         if self._checker.plan.steps and chunks:
             sample = (
                 chunks[0] if len(chunks[0]) <= SAMPLE_EVENTS else chunks[0].slice(0, SAMPLE_EVENTS)

@@ -1,4 +1,4 @@
-"""Does jobs in this process or in worker processes, and returns the results in order."""
+"""Does jobs in forked processes on this machine."""
 
 import multiprocessing
 import os
@@ -8,54 +8,59 @@ from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any
+from typing import Any, TypeVar
 
-from recochain.chunk import Chunk
-from recochain.engine.jobs import Job, Worker
-from recochain.engine.summary import Summary
+from recochain.engine.executor import Executor, Failure, attempt, outcome
+from recochain.engine.worker import Job, Worker
 from recochain.errors import TaskError
 
-Result = tuple[list[Chunk], Summary]
+T = TypeVar("T")
 
 # Set in worker processes only.
 _worker: Worker
 _all_finishing: Any
 
 
-def results(worker: Worker, jobs: Iterable[Job], processes: int) -> Generator[Result, None, None]:
-    if processes == 1:
-        yield from map(worker.do, jobs)
-        worker.runner.finish()
-        return
-    # Forked workers know the tasks that a steering script defines, need no __main__ guard in
-    # it, and start with the libraries loaded. They must not share the parent's open files.
-    worker.source.close()
-    fork = multiprocessing.get_context("fork")
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(processes, fork, _start, (worker, fork.Barrier(processes)))
-    waiting: deque[tuple[Job, Future[Result]]] = deque()
-    try:
-        for job in jobs:
-            waiting.append((job, pool.submit(_do, job)))
-            if len(waiting) > 2 * processes:
+class Pool(Executor):
+    """Forked workers know the tasks that a steering script defines, need no __main__ guard in
+    it, and start with the libraries loaded."""
+
+    def __init__(self, processes: int) -> None:
+        self._processes = processes
+
+    def size(self) -> int:
+        return self._processes
+
+    def map(
+        self, worker: Worker, jobs: Iterable[Job[T]], are_light: bool = True
+    ) -> Generator[T, None, None]:
+        worker.source.close()  # they must not share the parent's open files
+        fork, size = multiprocessing.get_context("fork"), self._processes
+        others = set(multiprocessing.active_children())
+        pool = ProcessPoolExecutor(size, fork, _start, (worker, fork.Barrier(size)))
+        waiting: deque[tuple[Job[T], Future[T | Failure]]] = deque()
+        try:
+            for job in jobs:
+                waiting.append((job, pool.submit(_do, job)))
+                if len(waiting) > (4 if are_light else 2) * size:
+                    yield _oldest(waiting)
+            while waiting:
                 yield _oldest(waiting)
-        while waiting:
-            yield _oldest(waiting)
-        for finished in [pool.submit(_finish) for _ in range(processes)]:
-            finished.result()
-    except BrokenProcessPool as error:
-        where = f" at or after {waiting[0][0].spans[0]}" if waiting else ""
-        raise TaskError(f"a worker process died{where}; it crashed or was killed") from error
-    except BaseException:
-        for child in set(multiprocessing.active_children()) - others:
-            child.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+            for finished in [pool.submit(_finish) for _ in range(size)]:
+                outcome(finished.result())
+        except BrokenProcessPool as error:
+            where = f" at or after {waiting[0][0]}" if waiting else ""
+            raise TaskError(f"a worker process died{where}; it crashed or was killed") from error
+        except BaseException:
+            for child in set(multiprocessing.active_children()) - others:
+                child.kill()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def _oldest(waiting: deque[tuple[Job, Future[Result]]]) -> Result:
-    result = waiting[0][1].result()
+def _oldest(waiting: deque[tuple[Job[T], Future[T | Failure]]]) -> T:
+    result = outcome(waiting[0][1].result())
     waiting.popleft()
     return result
 
@@ -64,6 +69,7 @@ def _start(worker: Worker, barrier: Any) -> None:
     global _worker, _all_finishing
     _worker, _all_finishing = worker, barrier
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
@@ -74,10 +80,10 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _do(job: Job) -> Result:
-    return _worker.do(job)
+def _do(job: Job[T]) -> T | Failure:
+    return attempt(lambda: job.do(_worker))
 
 
-def _finish() -> None:
+def _finish() -> Failure | None:
     _all_finishing.wait()  # so that no process takes two of these calls
-    _worker.runner.finish()
+    return attempt(_worker.runner.finish)

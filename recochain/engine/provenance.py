@@ -1,6 +1,9 @@
 """The record, stored in each output, of how it was made."""
 
+import inspect
 import platform
+import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -8,9 +11,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 import recochain
+from recochain.engine.code_hash import code_hash
 from recochain.engine.plan import Plan
-from recochain.engine.summary import Summary
-from recochain.source import Source
+from recochain.engine.summary import Loss, Summary
+from recochain.task import Accumulator, BaseTask
 
 _LIBRARIES = ("numpy", "numba", "awkward", "uproot", "onnxruntime")
 
@@ -20,45 +24,65 @@ def versions(*libraries: str) -> dict[str, str]:
     return ours | {name: version(name) for name in (*_LIBRARIES, *libraries)}
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 def jsonable(value: Any) -> Any:
     def unusual(item: Any) -> Any:
-        return item.tolist() if hasattr(item, "tolist") else repr(item)
+        # Without addresses in memory, which would make each run differ from the last.
+        return item.tolist() if hasattr(item, "tolist") else re.sub(r" at 0x\w+", "", repr(item))
 
     return to_jsonable_python(value, fallback=unusual, inf_nan_mode="strings")
 
 
-def describe_run(plan: Plan, source: Source, events: tuple[int, int | None]) -> dict[str, Any]:
-    chain = [
-        {
-            "name": step.label,
-            "class": f"{type(step.task).__module__}.{type(step.task).__qualname__}",
-            "parameters": {key: getattr(step.task, key) for key in type(step.task).model_fields},
-            "conditions": step.task.conditions(),
-        }
-        for step in plan.steps
-    ]
-    record = {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": versions(),
-        "seed": plan.seed,
-        "chain": chain,
-        "skipped": plan.skipped,
-        "event_range": events,
-        **source.provenance(),
-    }
-    return jsonable(record)
+def describe_parameters(task: BaseTask) -> dict[str, Any]:
+    return jsonable({key: _comparable(getattr(task, key)) for key in type(task).model_fields})
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if inspect.isfunction(value):
+        with suppress(OSError):
+            return inspect.getsource(value).strip()
+    return value
+
+
+def describe_plan(plan: Plan) -> dict[str, Any]:
+    chain: list[dict[str, Any]] = []
+    for step in plan.steps:
+        kind = type(step.task)
+        chain.append(
+            {
+                "name": step.label,
+                "class": f"{kind.__module__}.{kind.__qualname__}",
+                "kind": kind.kind,
+                "code": code_hash(kind),
+                "parameters": describe_parameters(step.task),
+                "conditions": step.task.conditions(),
+            }
+        )
+        if issubclass(kind, Accumulator):
+            chain[-1]["own_merge"] = kind.merge is not Accumulator.merge
+    record = {"created": now(), "versions": versions(), "seed": plan.seed}
+    return record | {"chain": chain, "skipped": plan.skipped}
 
 
 def describe_outcome(summary: Summary) -> dict[str, Any]:
     counters = {name: report.counters for name, report in summary.tasks.items() if report.counters}
-    return jsonable({"cut_flow": summary.cut_flow, "counters": counters})
+    return jsonable(
+        {"cut_flow": summary.cut_flow, "counters": counters, "corrupt": summary.corrupt}
+    )
 
 
 def restore_outcome(summary: Summary, record: dict[str, Any]) -> None:
     """Fill a summary from what `describe_outcome` stored."""
-    events = summary.events_read = summary.events_resumed = record["cut_flow"]["read"]
+    events = summary.events_read = record["cut_flow"]["read"]
     for name, report in summary.tasks.items():
         report.events_in = events
         events = report.events_out = record["cut_flow"].get(name, events)
         report.counters.update(record["counters"].get(name, {}))
     summary.events_kept = events
+    for loss in record["corrupt"]:
+        summary.lose(Loss(loss["path"], loss["entries"] and tuple(loss["entries"]), loss["cause"]))

@@ -69,13 +69,8 @@ class Runner:
 
     def merge(self, total: Summary, part: Summary) -> None:
         """Add a later part of the run to the total."""
-        total.events_read += part.events_read
-        total.events_kept += part.events_kept
-        total.events_resumed += part.events_resumed
-        total.read_seconds += part.read_seconds
-        total.write_seconds += part.write_seconds
+        total.add(part)
         for step in self.plan.steps:
-            total.tasks[step.label].add(part.tasks[step.label])
             if isinstance(step.task, Accumulator) and step.label in part.results:
                 with _addressed(step, "merge"):
                     _accumulate(step.task, step.label, total, part.results[step.label])
@@ -116,7 +111,7 @@ def _addressed(step: Step, where: object) -> Iterator[None]:
     try:
         yield
     except RecochainError as error:
-        raise type(error)(f"{step.label} ({where}): {error}") from error
+        raise error.at(f"{step.label} ({where}): ") from error
     except Exception as error:
         detail = "".join(
             f", {note}" for note in getattr(error, "__notes__", []) if "\n" not in note

@@ -1,7 +1,7 @@
 """What a run did: time per task, the cut flow, counters and accumulated results."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -20,10 +20,24 @@ class TaskReport:
         self.counters.update(other.counters)
 
 
+@dataclass(frozen=True)
+class Loss:
+    """Corrupt input that was left out: a half-open range of entries, or None for a whole file."""
+
+    path: str
+    entries: tuple[int, int] | None
+    cause: str
+
+    def __str__(self) -> str:
+        if self.entries is None:
+            return self.cause if self.path in self.cause else f"{self.path}: {self.cause}"
+        return f"{self.path}, entries {self.entries[0]}:{self.entries[1]}: {self.cause}"
+
+
 @dataclass
 class Summary:
     """`tasks` and `results` are keyed by task name. `seconds` is the time on the clock; the
-    other times are summed over the workers."""
+    other times are summed over the workers. `skipped` has stages, and `corrupt` has input."""
 
     tasks: dict[str, TaskReport]
     results: dict[str, Any] = field(default_factory=dict)
@@ -34,6 +48,7 @@ class Summary:
     read_seconds: float = 0.0
     write_seconds: float = 0.0
     skipped: tuple[str, ...] = ()
+    corrupt: list[Loss] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     output: str | None = None
 
@@ -42,6 +57,26 @@ class Summary:
         """The number of events read, then the number left after each filter."""
         passed = {name: r.events_out for name, r in self.tasks.items() if r.kind == "Filter"}
         return {"read": self.events_read, **passed}
+
+    def add(self, later: "Summary") -> None:
+        """All but the results, which only their tasks can merge."""
+        self.events_read += later.events_read
+        self.events_kept += later.events_kept
+        self.events_resumed += later.events_resumed
+        self.read_seconds += later.read_seconds
+        self.write_seconds += later.write_seconds
+        for name, report in later.tasks.items():
+            self.tasks[name].add(report)
+        for loss in later.corrupt:
+            self.lose(loss)
+
+    def lose(self, loss: Loss) -> None:
+        """Neighbours are joined, so that the list does not depend on chunks or shards."""
+        last = self.corrupt[-1] if self.corrupt and self.corrupt[-1].path == loss.path else None
+        if last and last.entries and loss.entries and last.entries[1] == loss.entries[0]:
+            self.corrupt[-1] = replace(last, entries=(last.entries[0], loss.entries[1]))
+        elif loss != last:
+            self.corrupt.append(loss)
 
     def __str__(self) -> str:
         rows = [
@@ -64,6 +99,7 @@ class Summary:
             lines.append(f"Skipped, as the input is past that stage: {', '.join(self.skipped)}")
         if self.events_resumed:
             lines.append(f"{self.events_resumed:,} events were already done")
+        lines += [f"Skipped as corrupt: {loss}" for loss in self.corrupt]
         lines += [f"Note: {note}" for note in self.notes]
         target = f", written to {self.output}" if self.output else ""
         lines.append(

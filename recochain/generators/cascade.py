@@ -1,8 +1,7 @@
 """UrQMD as a source of events."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -14,7 +13,7 @@ from recochain.generators.generated import Collision, GeneratedSource
 from recochain.nuclei import nucleus_named
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
-from recochain.source import Span
+from recochain.source import Surveyed
 
 # How far, in fm, UrQMD looks for collisions beyond nuclei that touch.
 _MARGIN = 3.0
@@ -59,14 +58,10 @@ class UrqmdSource(GeneratedSource):
         low, high = self.b_range or (0.0, math.inf)
         return low, min(high, round(self._touching + _MARGIN, 2))
 
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
-        chromo_urqmd.load_chromo()
-        return super().survey(wanted)
-
-    def provenance(self) -> dict[str, Any]:
-        record = super().provenance()
-        record["inputs"][0]["chromo"] = chromo_urqmd.load_chromo().__version__
-        return record
+    def survey(self, index: int, wanted: Schemas, count: bool) -> Surveyed:
+        surveyed = super().survey(index, wanted, count)
+        surveyed.record["chromo"] = chromo_urqmd.load_chromo().__version__
+        return surveyed
 
     @property
     def _physics(self) -> tuple[object, ...]:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from recochain.errors import ConfigurationError
+from recochain.extras import require_extra
 from recochain.generators.forked import in_fork
 from recochain.generators.generated import Collision
 
@@ -35,12 +36,9 @@ def radius(nucleons: int) -> float:
 
 
 def load_chromo() -> ModuleType:
-    try:
-        import chromo
-    except ImportError as error:
-        raise ConfigurationError(
-            f"UrQMD needs chromo ({error}); install it with: pip install 'recochain[urqmd]'"
-        ) from None
+    require_extra("urqmd", "UrQMD")
+    import chromo
+
     return chromo
 
 

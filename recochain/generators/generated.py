@@ -1,9 +1,9 @@
 """What the sources that make their own collisions share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from recochain.generators import fields
 from recochain.nuclei import ion_code, nucleus_named
 from recochain.parameters import Parameters, parameter
 from recochain.schema import EVENT, Schema, Schemas
-from recochain.source import Source, Span
+from recochain.source import Source, Span, Surveyed
 
 # An event's own fields of `Event`, and its columns of `Particle`.
 Collision = tuple[Mapping[str, float], Mapping[str, np.ndarray]]
@@ -53,19 +53,13 @@ class GeneratedSource(Parameters, Source):
             return f"{self.label} gives no {' or '.join(fields)}"
         return f"{self.label} makes only Event and Particle; add the task that makes it"
 
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
-        yield Span(0, self.label, 0, 0)  # its events are sound, and too dear to make twice
+    def names(self) -> list[str]:
+        return [self.label]
 
-    def n_events(self) -> int:
-        return self.events
-
-    def spans(self, chunk_events: int | None) -> Iterator[Span]:
-        size = chunk_events or self.chunk_events
-        for start in range(0, self.events, size):
-            yield Span(0, self.label, start, min(start + size, self.events))
-
-    def provenance(self) -> dict[str, Any]:
-        return {"inputs": [{"path": self.label, **dict(self), "b_range": self.b_limits}]}
+    def survey(self, index: int, wanted: Schemas, count: bool) -> Surveyed:
+        record = {"path": self.label, **dict(self), "b_range": self.b_limits}
+        # With no sample: its events are sound, and too dear to make twice.
+        return Surveyed(0, self.label, self.events, record, chunk_events=self.chunk_events)
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
         entries = np.arange(span.start, span.stop)

@@ -11,7 +11,7 @@ from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import ConfigurationError
 from recochain.schema import EVENT, Schema, Schemas
-from recochain.source import Source, Span
+from recochain.source import Source, Span, Surveyed
 
 _CHUNK_EVENTS = 100
 _MOST_TIMES = 10_000
@@ -47,25 +47,28 @@ class ReusedSource(Source):
     def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
         return self.source.explain_missing(collection, fields)
 
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
-        for span in self.source.survey(self._whole(wanted)):
-            # A sample of the usual size, whatever the number of uses.
-            reused = self._reused(span)
-            yield replace(reused, stop=reused.start + len(span))
+    def names(self) -> list[str]:
+        return self.source.names()
 
-    def n_events(self) -> int | None:
-        originals = self.source.n_events()
-        return None if originals is None else originals * self.times
+    def prepare(self, wanted: Schemas) -> None:
+        self.source.prepare(self._whole(wanted))
 
-    def spans(self, chunk_events: int | None) -> Iterator[Span]:
+    def survey(self, index: int, wanted: Schemas, count: bool) -> Surveyed:
+        surveyed = self.source.survey(index, self._whole(wanted), count)
+        return replace(surveyed, n_events=surveyed.n_events and surveyed.n_events * self.times)
+
+    def spans(self, surveyed: Surveyed, chunk_events: int | None) -> Iterator[Span]:
         # All uses of an event are in one span, so that it is generated once.
         size = max((chunk_events or _CHUNK_EVENTS) // self.times, 1)
-        return map(self._reused, self.source.spans(size))
+        originals = replace(
+            surveyed, n_events=surveyed.n_events and surveyed.n_events // self.times
+        )
+        return map(self._reused, self.source.spans(originals, size))
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
-        assert isinstance(span, _ReusedSpan)
+        original = span.original if isinstance(span, _ReusedSpan) else span
         first, last = span.start // self.times, -(-span.stop // self.times)
-        originals = replace(span.original, start=first, stop=last)
+        originals = replace(original, start=first, stop=last)
         entries = np.arange(span.start, span.stop)
         chunk = self.source.read(originals, self._whole(wanted)).take(entries // self.times - first)
         header, use = dict(chunk[EVENT].columns), entries % self.times
@@ -86,9 +89,6 @@ class ReusedSource(Source):
 
     def paths(self) -> list[str]:
         return self.source.paths()
-
-    def notes(self) -> list[str]:
-        return self.source.notes()
 
     def close(self) -> None:
         self.source.close()

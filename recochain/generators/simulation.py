@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from recochain.chain import Chain
-from recochain.engine.jobs import checked_range
-from recochain.engine.run import RunOptions
+from recochain.engine.division import checked_range
+from recochain.engine.options import ProductionOptions
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError
 from recochain.generators.reuse import ReusedSource
@@ -35,14 +35,19 @@ class Simulation:
         resume: bool,
         options: Mapping[str, Any],
     ) -> None:
-        run_options = {k: v for k, v in options.items() if k in RunOptions.model_fields}
+        run_options = {k: v for k, v in options.items() if k in ProductionOptions.model_fields}
+        chosen = ProductionOptions(**run_options)
         options = {k: v for k, v in options.items() if k not in run_options}
+        if seed is None and chosen.shard:
+            raise ConfigurationError("shards have to share their seed; give one with --seed")
         if seed is None:
             earlier = latest_attempt(Path(output).expanduser()) if resume else None
             seed = earlier["seed"] if earlier else secrets.randbits(48)
         self.source: Source
         if inputs is not None:
             self.source = GeneratorSource(inputs, **options)
+            if chosen.skip_corrupt:
+                self.source.start_at_sound_input()
             if n_events is not None and run_options.get("events"):
                 raise ConfigurationError("give -n or --events, not both")
             run_options["events"] = run_options.get("events") or (0, n_events)
@@ -53,7 +58,8 @@ class Simulation:
         else:
             self.source = generator(events=n_events, seed=seed, **options)
         self.seed, self._output = seed, output
-        self._asked_of_files = None if inputs is None else n_events
+        self._generated = n_events if inputs is None else None
+        self._asked_of_files = None if inputs is None or chosen.shard else n_events
         self._run_options: dict[str, Any] = run_options | {"overwrite": overwrite, "resume": resume}
 
     @property
@@ -73,8 +79,8 @@ class Simulation:
         source, options = self.source, dict(self._run_options)
         if reuse is not None:
             source = ReusedSource(source, reuse, self.seed)
-            given = RunOptions(events=options.get("events")).events
-            start, stop = checked_range(given, self.source.n_events())
+            given = ProductionOptions(events=options.get("events")).events
+            start, stop = checked_range(given, self._generated)
             options["events"] = start * reuse, stop and stop * reuse
         chain = Chain(tasks, seed=self.seed, keep=keep).configure(settings or {})
         summary = chain.run(source, self._output, **options)

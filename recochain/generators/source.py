@@ -5,27 +5,29 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Literal
 
 import fsspec
 import numpy as np
 from pydantic import field_validator
 
-from recochain import frames, random
+from recochain import frames
 from recochain.chunk import Chunk
 from recochain.collection import Collection
-from recochain.errors import ConfigurationError, InputError, choices, listing
+from recochain.errors import ConfigurationError, CorruptInput, InputError, choices, listing
 from recochain.generators import fields
 from recochain.generators.batch import Batch
+from recochain.generators.cursor import Cursor, entries_of, within
 from recochain.generators.formats import osc1997a, oscar2013, table, trees, urqmd
 from recochain.generators.formats.lines import open_lines
+from recochain.generators.identity import RunningIdentity
 from recochain.generators.particles import standard_particles
-from recochain.io.inputs import Input, expand, paths_of
+from recochain.io.file_source import FileSource
+from recochain.io.inputs import Input
 from recochain.nuclei import nucleon_numbers
 from recochain.parameters import Parameters, parameter
 from recochain.schema import EVENT, Schema, Schemas
-from recochain.source import SAMPLE_EVENTS, Source, Span
+from recochain.source import SAMPLE_EVENTS, Span, Surveyed
 
 _TEXT_FORMATS = (urqmd, oscar2013, osc1997a)
 _MAPPABLE = [
@@ -51,12 +53,12 @@ class GeneratorOptions(Parameters):
 
 @dataclass(frozen=True)
 class _LoadedSpan(Span):
-    """Text can only be read in order, so its spans carry their events."""
+    """A file that was not counted is read once, in order, and its spans carry their events."""
 
     events: Chunk = field(kw_only=True, repr=False)
 
 
-class GeneratorSource(Source):
+class GeneratorSource(FileSource):
     """Streams `Event` and `Particle` from generator files, in the files' own frame.
 
     `mapping` names a table's or a tree's columns. The options are `frame`, `beam_energy`, `unit`
@@ -73,11 +75,9 @@ class GeneratorSource(Source):
         mapping: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
-        self.inputs, self.mapping = expand(files, tree), dict(mapping or {})
-        self.options = GeneratorOptions(**options)
-        self._heads: list[str] = []
-        if not self.inputs:
-            raise InputError("there are no input files; name at least one")
+        super().__init__(files, tree)
+        self.mapping, self.options = dict(mapping or {}), GeneratorOptions(**options)
+        self._cursor: Cursor | None = None
         for key in self.mapping.keys() - set(_MAPPABLE):
             raise ConfigurationError(
                 f"--map {key}: there is no such field; {choices(key, _MAPPABLE)}"
@@ -91,60 +91,63 @@ class GeneratorSource(Source):
             return (
                 f"a generator file has only {listing(self._schemas)}; simulate the detector first"
             )
-        return f"{self.inputs[0].name} has no {' or '.join(lacking)}"
+        return f"{self.leading.name} has no {' or '.join(lacking)}"
 
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
-        self._heads = []
-        for index, given in enumerate(self.inputs):
-            first = self._first(given)
-            self._heads.append(hashlib.sha256(first[EVENT]["uid"].tobytes()).hexdigest()[:16])
-            yield _LoadedSpan(index, given.name, 0, min(len(first), SAMPLE_EVENTS), events=first)
+    def survey(self, index: int, wanted: Schemas, count: bool) -> Surveyed:
+        given = self.inputs[index]
+        self.close()
+        self._cursor = Cursor(index, self._chunks(given))
+        first = self._cursor.current or Chunk.empty(self._schemas)
+        head = hashlib.sha256(first[EVENT]["uid"].tobytes()).hexdigest()[:16]
+        record = {"path": given.name, "first_events": head, **_file_state(given.name)}
+        n_events = sum(map(len, self._chunks(given))) if count else None
+        sample = min(len(first), SAMPLE_EVENTS)
+        return Surveyed(index, given.name, n_events, record, sample, max(len(first), 1))
 
     @cached_property
     def largest_nucleus(self) -> int:
         """The highest mass number among the first events."""
-        return int(nucleon_numbers(self._first(self.inputs[0])["Particle"]["pdg"]).max(initial=0))
+        return int(nucleon_numbers(self._first(self.leading)["Particle"]["pdg"]).max(initial=0))
 
-    def n_events(self) -> None:
-        return None
-
-    def spans(self, chunk_events: int | None) -> Iterator[Span]:
-        for index, given in enumerate(self.inputs):
-            for chunk in self._chunks(given):
-                size = chunk_events or len(chunk)
-                for start in range(0, len(chunk), size):
-                    events = chunk.slice(start, min(start + size, len(chunk)))
-                    first = _first_entry(events)
-                    yield _LoadedSpan(index, given.name, first, first + len(events), events=events)
+    def spans(self, surveyed: Surveyed, chunk_events: int | None) -> Iterator[Span]:
+        if surveyed.n_events is not None:
+            yield from surveyed.even_spans(chunk_events)
+            return
+        for chunk in self._chunks(self.inputs[surveyed.input]):
+            size = chunk_events or len(chunk)
+            for start in range(0, len(chunk), size):
+                events = chunk.slice(start, min(start + size, len(chunk)))
+                first, last = entries_of(events)
+                yield _LoadedSpan(surveyed.input, surveyed.name, first, last, events=events)
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
-        assert isinstance(span, _LoadedSpan)
-        first = _first_entry(span.events)
-        return span.events.slice(span.start - first, span.stop - first).only(wanted)
+        if isinstance(span, _LoadedSpan):
+            return within(span.events, span).only(wanted)
+        if self._cursor is None or not self._cursor.reaches(span):
+            self.close()
+            self._cursor = Cursor(span.input, self._chunks(self.inputs[span.input]))
+        return self._cursor.read(span).only(wanted)
 
     def provenance(self) -> dict[str, Any]:
-        heads = zip(self.inputs, self._heads, strict=True)
-        return {
-            "inputs": [
-                {"path": given.name, "first_events": head, **_file_state(given.name)}
-                for given, head in heads
-            ],
-            "mapping": self.mapping,
-            "readers": {"GeneratorSource": dict(self.options)},
-        }
+        return {"mapping": self.mapping, "readers": {"GeneratorSource": dict(self.options)}}
 
-    def paths(self) -> list[str]:
-        return paths_of(self.inputs)
+    def close(self) -> None:
+        if self._cursor:
+            self._cursor.chunks.close()
+        self._cursor = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_cursor": None}
 
     @cached_property
     def _schemas(self) -> dict[str, Schema]:
-        with closing(self._batches(self.inputs[0])) as batches:
+        with closing(self._batches(self.leading)) as batches:
             first = next(batches, None)
         has = set(first.particles.columns) if first else set()
         if has >= {*"xyz"}:
             has.add("t")
         optional = {name: kind for name, kind in fields.OPTIONAL_PARTICLE.items() if name in has}
-        frame = self._frame_of(first.frame if first else frames.UNKNOWN, self.inputs[0])
+        frame = self._frame_of(first.frame if first else frames.UNKNOWN, self.leading)
         particles = Schema(fields.PARTICLE | optional, tags={"frame": frame})
         return {EVENT: fields.HEADER, "Particle": particles}
 
@@ -160,6 +163,12 @@ class GeneratorSource(Source):
         return self.options.frame or stated
 
     def _batches(self, given: Input) -> Generator[Batch, None, None]:
+        try:
+            yield from self._parsed(given)
+        except InputError as error:  # in text, nothing tells damage from another format
+            raise CorruptInput(str(error)) from error
+
+    def _parsed(self, given: Input) -> Generator[Batch, None, None]:
         has_units = self.options.unit != "GeV" or self.options.per_nucleon
         if given.name.lower().endswith(".root"):
             yield from trees.read(given, self.mapping, has_units)
@@ -177,7 +186,7 @@ class GeneratorSource(Source):
             yield from known.read(lines) if known else table.read(lines, self.mapping)
 
     def _chunks(self, given: Input) -> Generator[Chunk, None, None]:
-        schema, entry, identity = self._schemas["Particle"], 0, _Identity()
+        schema, entry, identity = self._schemas["Particle"], 0, RunningIdentity()
         for batch in self._batches(given):
             if self._frame_of(batch.frame, given) != schema.tags["frame"]:
                 raise InputError(
@@ -205,31 +214,8 @@ class GeneratorSource(Source):
                 yield Chunk({EVENT: header, "Particle": particles})
 
 
-def _first_entry(events: Chunk) -> int:
-    return int(events[EVENT]["entry"][0]) if len(events) else 0
-
-
 def _file_state(path: str) -> dict[str, Any]:
     """What shows a change further into a file, without reading it all."""
     system, location = fsspec.core.url_to_fs(path)
     facts = system.info(location)
     return {"bytes": facts["size"], "modified": facts.get("mtime")}
-
-
-class _Identity:
-    """Uids from a running hash of the momenta, so they survive renaming, compressing, another
-    spelling of the numbers, and cutting the file's end."""
-
-    def __init__(self) -> None:
-        self._digest: Any = None
-
-    def next(self, particles: Collection) -> np.ndarray:
-        px, offsets = particles["px"].astype("<f4"), particles.offsets.tolist()
-        if self._digest is None:
-            # So that files which begin with empty events differ there too.
-            self._digest = hashlib.blake2b(px[:1].tobytes(), digest_size=8)
-        hashes = []
-        for start, stop in pairwise(offsets):
-            self._digest.update(px[start:stop].tobytes() + b"|")
-            hashes.append(self._digest.digest())
-        return random.keys(np.frombuffer(b"".join(hashes), "<u8"), "generator")

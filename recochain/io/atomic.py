@@ -1,12 +1,15 @@
 """Publishes files by renaming, so that a file with its final name is always whole."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from recochain.errors import ConfigurationError
+from recochain.errors import ConfigurationError, OutputError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[str] = ()) -> None:
@@ -37,11 +40,24 @@ def published(path: Path, overwrite: bool) -> Iterator[Path]:
         yield temporary
         with temporary.open("rb") as file:
             os.fsync(file.fileno())
-        if path.exists():  # another job may have got there meanwhile
-            _refuse_replacing(path, overwrite)
+        if not overwrite:
+            _claim(path, temporary)
         temporary.replace(path)
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            raise OutputError(f"{path} cannot be written: {error.strerror}; make room") from None
+        raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _claim(path: Path, temporary: Path) -> None:
+    """Of two jobs that finish at once, only one can make the link."""
+    try:
+        path.hardlink_to(temporary)
+    except OSError:  # it exists, or the file system has no links
+        if path.exists():
+            _refuse_replacing(path, overwrite=False)
 
 
 def _refuse_replacing(path: Path, overwrite: bool) -> None:

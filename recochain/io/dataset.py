@@ -4,21 +4,22 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import uproot
 from filelock import FileLock, Timeout
 
 from recochain.errors import ConfigurationError, InputError
 from recochain.io.atomic import published, require_writable
-from recochain.io.results import store_results
-from recochain.io.stored import MANIFEST, RECORD_KEY, dump_record, load_record
-from recochain.io.writer import TreeWriter, describe_collections, tree_file
+from recochain.io.comparison import first_difference
+from recochain.io.inputs import Input
+from recochain.io.results import exact_results, store_results
+from recochain.io.stored import MANIFEST, dump_record, load_record
+from recochain.io.tree_file import TreeFile
+from recochain.io.writer import TreeWriter, describe_collections, root_file, tree_file
 from recochain.schema import Schemas
-from recochain.source import Span
 
 _LOCK = ".lock"
 # The manifest of a run that has begun, less its outcome.
@@ -42,11 +43,17 @@ class Part:
     record: dict[str, Any]
 
     def open(self) -> AbstractContextManager[TreeWriter]:
-        return tree_file(self.path, self.schemas, self.record, overwrite=False)
+        # A worker that was given up for dead may still write it, with the same events.
+        return tree_file(self.path, self.schemas, self.record, overwrite=True)
 
-    def stored_record(self) -> dict[str, Any]:
-        with uproot.open(self.path) as file:
-            return load_record(str(file[RECORD_KEY]), str(self.path))
+    def from_earlier_attempt(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        """Its record and results, unless it is missing, damaged, or left out corrupt entries."""
+        if self.path.exists():
+            with suppress(InputError), closing(TreeFile(Input(str(self.path)))) as file:
+                record = file.record or {}
+                if record.get("entries") == self.record["entries"] and not record["corrupt"]:
+                    return record, exact_results(self.path)
+        return None
 
 
 def latest_attempt(folder: Path) -> dict[str, Any] | None:
@@ -59,9 +66,9 @@ class DatasetSink:
     """An earlier dataset in the folder stays whole until the new manifest replaces its own."""
 
     def __init__(self, path: Path, overwrite: bool, resume: bool, inputs: Sequence[str]) -> None:
-        self.path, self.resume, self._overwrite = path, resume, overwrite
+        self.path, self._resume, self._overwrite = path, resume, overwrite
         require_writable(path)
-        if any(Path(os.path.realpath(given)).parent == path.resolve() for given in inputs):
+        if path.resolve() in {Path(os.path.realpath(given)).parent for given in inputs}:
             raise ConfigurationError(f"the output {path} holds an input; choose another folder")
         self._refuse_occupied()
         self._parts: list[dict[str, Any]] = []
@@ -76,7 +83,8 @@ class DatasetSink:
         self.path.mkdir(parents=True, exist_ok=True)
         with self._locked():
             self._refuse_occupied()
-            earlier = latest_attempt(self.path) if self.resume else None
+            self._refuse_other_shard()
+            earlier = latest_attempt(self.path) if self._resume else None
             if earlier:
                 self._require_same_run(earlier)
                 division = Division(**earlier["division"])
@@ -85,45 +93,28 @@ class DatasetSink:
             try:
                 self._publish(_UNFINISHED)
                 yield division
-                if not self._parts and not (empty := self.new_part(())).path.exists():
-                    with empty.open():  # so that an empty dataset still has its branches
+                if not self._parts:  # so that an empty dataset still has its branches
+                    with self.new_part({"inputs": [], "entries": []}).open():
                         pass
                 self._manifest["parts"] = self._parts
                 self._publish(MANIFEST)
             except BaseException as error:
-                # Whole parts are kept for --resume, unless the input can never be finished.
-                is_hopeless = isinstance(error, InputError | ConfigurationError)
-                if not earlier and (
-                    is_hopeless or not any(self.path.glob(f"part-*-{self._token}.root"))
-                ):
-                    self._discard(is_new)
+                self._abandon(error, keep=bool(earlier), with_folder=is_new)
                 raise
             self._remove(lambda name, token: token != self._token or name.startswith("."))
             (self.path / _UNFINISHED).unlink()
 
-    def new_part(self, spans: Sequence[Span]) -> Part:
-        name = f"part-{len(self._parts):05d}-{self._token}.root"
-        entries: list[list[int]] = []
-        for span in spans:
-            if entries and entries[-1][0] == span.input:
-                entries[-1][2] = span.stop
-            else:
-                entries.append([span.input, span.start, span.stop])
-        self._parts.append({"file": name, "entries": entries})
-        inputs = [
-            self._record["inputs"][i] | {"entries": [start, stop]} for i, start, stop in entries
-        ]
-        return Part(self.path / name, self._schemas, self._record | {"inputs": inputs})
+    def new_part(self, origin: dict[str, Any]) -> Part:
+        """`origin` has the part's own `inputs` and `entries`."""
+        number = len(self._parts)
+        self._parts.append({"file": (name := f"part-{number:05d}-{self._token}.root")})
+        return Part(self.path / name, self._schemas, self._record | origin | {"part": number})
 
     def conclude(self, outcome: dict[str, Any], results: Mapping[str, Any]) -> None:
         self._manifest |= outcome | {"results": {}}
         if results:
             name = self._manifest["results_file"] = f"results-{self._token}.root"
-            with (
-                published(self.path / name, overwrite=False) as temporary,
-                temporary.open("w+b") as stream,
-                uproot.recreate(stream) as file,
-            ):
+            with root_file(self.path / name, overwrite=True) as file:
                 self._manifest["results"] = store_results(file, results)
 
     def _publish(self, name: str) -> None:
@@ -132,11 +123,22 @@ class DatasetSink:
 
     def _require_same_run(self, earlier: dict[str, Any]) -> None:
         now = load_record(dump_record(self._manifest), "this run")
-        for key in [key for key in now if key != "created" and now[key] != earlier.get(key)]:
+        keys = [key for key in (*now, "shard") if key != "created"]
+        then, now = ({key: record.get(key) for key in keys} for record in (earlier, now))
+        if found := first_difference(then, now):
             raise ConfigurationError(
-                f"{self.path} was begun with a difference in {key}; repeat the first "
+                f"{self.path} was begun with a difference in {found}; repeat the first "
                 "command, or start again with --overwrite in place of --resume"
             )
+
+    def _refuse_other_shard(self) -> None:
+        if own := self._record.get("shard"):
+            other = (latest_attempt(self.path) or {}).get("shard", own)
+            if other["of"] == own["of"] and other != own:
+                raise ConfigurationError(
+                    f"{self.path} holds shard {other['index']}/{other['of']}; give each shard "
+                    "its own output, with its number in the name"
+                )
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -150,21 +152,26 @@ class DatasetSink:
             yield
 
     def _refuse_occupied(self) -> None:
-        names = {file.name for file in self.path.glob("*")} - {_LOCK}
+        # Hidden files are the lock, and what a job that was killed at its start left.
+        names = {file.name for file in self.path.glob("[!.]*")}
         for name in names - {MANIFEST, _UNFINISHED}:
-            if not _RUN_FILE.fullmatch(name) and not name.startswith("."):
+            if not _RUN_FILE.fullmatch(name):
                 raise ConfigurationError(
                     f"{self.path} holds {name}, so it is not a dataset; choose an empty folder"
                 )
-        if names and not (self._overwrite or (self.resume and latest_attempt(self.path))):
+        if names and not (self._overwrite or (self._resume and latest_attempt(self.path))):
             more = "complete it with --resume, " if _UNFINISHED in names else ""
             raise ConfigurationError(
                 f"{self.path} exists; {more}choose another folder, or replace the dataset with "
                 "--overwrite (overwrite=True)"
             )
 
-    def _discard(self, with_folder: bool) -> None:
-        self._remove(lambda name, token: token == self._token)
+    def _abandon(self, error: BaseException, keep: bool, with_folder: bool) -> None:
+        self._remove(lambda name, token: token == self._token and name.startswith("."))
+        whole = len(list(self.path.glob(f"part-*-{self._token}.root")))
+        if whole or keep:
+            error.add_note(f"{self.path} keeps {whole} whole parts; --resume does the rest")
+            return
         (self.path / _UNFINISHED).unlink(missing_ok=True)
         if with_folder:
             (self.path / _LOCK).unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +20,7 @@ from recochain.models.columns import (
     row_aligned,
 )
 from recochain.schema import EVENT, EVENT_DEFAULTS, EVENT_FIELDS, Schema, Schemas
-from recochain.source import SAMPLE_EVENTS, Source, Span
+from recochain.source import SAMPLE_EVENTS, Source, Span, Surveyed
 
 NAME = "data in memory"
 Table = dict[str, Column]
@@ -88,22 +88,16 @@ class MemorySource(Source):
         known = listing(self.chunk[collection].columns)
         return f"the column {fields[0]} is missing; there are: {known}"
 
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
-        yield Span(0, NAME, 0, min(self._size, SAMPLE_EVENTS))
+    def names(self) -> list[str]:
+        return [NAME]
 
-    def n_events(self) -> int:
-        return self._size
-
-    def spans(self, chunk_events: int | None) -> Iterator[Span]:
-        edges = [*range(0, self._size, chunk_events or self.part_events), self._size]
-        return (Span(0, NAME, start, stop) for start, stop in pairwise(edges))
+    def survey(self, index: int, wanted: Schemas, count: bool) -> Surveyed:
+        sample = min(self._size, SAMPLE_EVENTS)
+        return Surveyed(0, NAME, self._size, {"path": NAME}, sample, self.part_events)
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
         chunk = self.chunk.only(wanted)
         return chunk if len(span) == self._size else chunk.slice(span.start, span.stop)
-
-    def provenance(self) -> dict[str, Any]:
-        return {"inputs": []}
 
     def _table(self, name: str, rows: Any) -> Table:
         table = {}

@@ -1,51 +1,58 @@
 """Stores what the accumulators made."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_jsonable_python
+import uproot
+from pydantic_core import to_jsonable_python
 
-from recochain.errors import TaskError
+from recochain.io.packing import is_histogram, pack, unpack
+from recochain.io.stored import dump_record, load_record
+from recochain.io.tree_file import reading
+
+_EXACT_KEY = "recochain_results"
 
 
-def store_results(file: Any, results: Mapping[Any, Any], folder: str = "results") -> dict[str, Any]:
-    """Write histograms into a ROOT file, and return the rest for the provenance record."""
+def store_exact(file: Any, results: Mapping[str, Any]) -> None:
+    """The copy that is resumed and merged from."""
+    if results:
+        file[_EXACT_KEY] = dump_record({"results": pack(results)})
+
+
+def exact_results(path: Path) -> dict[str, Any]:
+    with reading(path), uproot.open({path: None}) as file:
+        text = str(file[_EXACT_KEY]) if _EXACT_KEY in file else None
+    return unpack(load_record(text, str(path))["results"]) if text else {}
+
+
+def store_results(file: Any, results: Mapping[str, Any]) -> dict[str, Any]:
+    """Write histograms for ROOT to read, and return the rest for the provenance record."""
+    store_exact(file, results)
+    return _store_readable(file, results, "results")
+
+
+def _store_readable(file: Any, results: Mapping[Any, Any], folder: str) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for name, result in results.items():
         key = f"{folder}/{name}"
         if isinstance(result, Mapping):
-            record[str(name)] = store_results(file, result, key)
-        elif _is_histogram(result) and len(result.axes) <= 3 and result.kind == "COUNT":
+            record[str(name)] = _store_readable(file, result, key)
+        elif is_histogram(result) and len(result.axes) <= 3 and result.kind == "COUNT":
             file[key] = _in_floats(result)
             record[str(name)] = {"histogram": key}
         else:
-            record[str(name)] = _as_json(name, result)
+            record[str(name)] = to_jsonable_python(result, fallback=_plain, inf_nan_mode="strings")
     return record
 
 
-def _as_json(name: str, result: Any) -> Any:
-    try:
-        return to_jsonable_python(result, fallback=_plain, inf_nan_mode="strings")
-    except (TypeError, PydanticSerializationError):
-        raise TaskError(
-            f"the result of {name} cannot be stored; return numbers, arrays, histograms, "
-            "DataFrames, or lists and dicts of them"
-        ) from None
-
-
 def _plain(item: Any) -> Any:
-    if _is_histogram(item):
+    if is_histogram(item):
         bins = [list(axis) for axis in item.axes]
         return {"bins": bins, "values": item.values(), "variances": item.variances()}
     if hasattr(item, "to_dict"):
         return item.to_dict("list") if hasattr(item, "columns") else item.to_dict()
-    if hasattr(item, "tolist"):
-        return item.tolist()
-    raise TypeError
-
-
-def _is_histogram(item: Any) -> bool:
-    return hasattr(item, "axes") and hasattr(item, "variances")
+    return item.tolist()
 
 
 def _in_floats(histogram: Any) -> Any:

@@ -1,15 +1,14 @@
 """Events from ROOT files and tables."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 from recochain.chunk import Chunk
 from recochain.errors import ConfigurationError, InputError, choices
+from recochain.io.file_source import FileSource
 from recochain.io.files import open_file
 from recochain.io.friends import Piece, friend_layout, pair_up
 from recochain.io.inputs import expand, paths_of
@@ -17,7 +16,7 @@ from recochain.io.reader import Block, Reader
 from recochain.io.translator import Translator
 from recochain.io.tree_file import EventFile, reading
 from recochain.schema import Need, Schema, Schemas
-from recochain.source import SAMPLE_EVENTS, Source, Span
+from recochain.source import SAMPLE_EVENTS, Source, Span, Surveyed
 
 # Large enough to hide the cost of a chunk, small enough to stay in the processor's cache.
 _CHUNK_BYTES = 4 * 2**20
@@ -25,15 +24,7 @@ _CHUNK_EVENTS = 4096
 _FLAT_CHUNK_EVENTS = 65536
 
 
-@dataclass(frozen=True)
-class _Surveyed:
-    n_events: int
-    chunk_events: int
-    edges: Sequence[int]
-    record: dict[str, Any]
-
-
-class RootSource(Source):
+class RootSource(FileSource):
     """TTrees, RNTuples, or CSV or Parquet tables, one after another.
 
     `files` and `friends` are paths, globs, URLs, datasets, `.list` files or lists of these.
@@ -51,13 +42,11 @@ class RootSource(Source):
         mapping: Mapping[str, str] | None = None,
         readers: Sequence[Reader] = (),
     ) -> None:
-        self.inputs, self.friends = expand(files, tree), expand(friends)
-        self.mapping, self.readers = dict(mapping or {}), tuple(readers)
-        if not self.inputs:
-            raise InputError("there are no input files; name at least one")
+        super().__init__(files, tree)
+        self.friends, self.mapping = expand(friends), dict(mapping or {})
+        self.readers = tuple(readers)
         self._needs: dict[str, Need] = {}
         self._optional_in_first: dict[str, set[str]] = {}
-        self._surveyed: list[_Surveyed] = []
         self._used_readers: list[Reader] = []
         self._open: tuple[int, list[EventFile], Translator] | None = None
 
@@ -67,7 +56,7 @@ class RootSource(Source):
             self._open[2].locate(collection, need)
 
     def schema(self, collection: str) -> Schema | None:
-        translator = self._opened(0)[1]
+        translator = self._leading_translator
         with reading(translator.name):
             found = translator.get(collection)
         return found.schema if found and found.columns else None
@@ -75,39 +64,38 @@ class RootSource(Source):
     def readers_of(self, collection: str) -> list[Reader]:
         """Those that translate it in the first file."""
         self.schema(collection)
-        return [r for r in self._opened(0)[1].used_readers if r.collection == collection][-1:]
+        return [r for r in self._leading_translator.used_readers if r.collection == collection][-1:]
 
     def explain_missing(self, collection: str, fields: Sequence[str]) -> str:
-        return self._opened(0)[1].explain_missing(collection, fields)
+        return self._leading_translator.explain_missing(collection, fields)
 
-    def survey(self, wanted: Schemas) -> Iterator[Span]:
+    def prepare(self, wanted: Schemas) -> None:
         self._refuse_unused_options(wanted)
-        self._surveyed, self._optional_in_first = [], {}
-        for index, given in enumerate(self.inputs):
-            files, translator = self._opened(index)
-            with reading(given.name):
-                self._require(translator, wanted)
-                self._surveyed.append(_survey(files, translator, wanted))
-            # A flat tree has a row per entry, so its sample needs more entries.
-            is_flat = self._surveyed[-1].chunk_events > _CHUNK_EVENTS
-            size = 32 * SAMPLE_EVENTS if is_flat else SAMPLE_EVENTS
-            yield Span(index, given.name, 0, min(size, files[0].n_events))
+        self._optional_in_first = {}
+        with reading(self.leading.name):
+            self._require(self._leading_translator, wanted)
 
-    def n_events(self) -> int:
-        return sum(file.n_events for file in self._surveyed)
+    def survey(self, index: int, wanted: Schemas, count: bool = False) -> Surveyed:
+        files, translator = self._opened(index)
+        with reading(translator.name):
+            self._require(translator, wanted)
+            return _survey(index, files, translator, wanted)
 
-    def spans(self, chunk_events: int | None) -> Iterator[Span]:
-        for index, (given, file) in enumerate(zip(self.inputs, self._surveyed, strict=True)):
-            if chunk_events:
-                cuts = [*range(0, file.n_events, chunk_events), file.n_events]
-            else:
-                cuts = _cuts_along(file.edges, file.chunk_events)
-            edges = set(file.edges)
-            for start, stop in pairwise(cuts):
-                yield Span(index, given.name, start, stop, stop in edges)
+    def spans(self, surveyed: Surveyed, chunk_events: int | None) -> Iterator[Span]:
+        if chunk_events:
+            assert surveyed.n_events is not None
+            cuts = [*range(0, surveyed.n_events, chunk_events), surveyed.n_events]
+        else:
+            cuts = _cuts_along(surveyed.edges, surveyed.chunk_events)
+        edges, uuid = set(surveyed.edges), surveyed.record["uuid"]
+        for start, stop in pairwise(cuts):
+            yield Span(surveyed.input, surveyed.name, start, stop, stop in edges, uuid)
 
     def read(self, span: Span, wanted: Schemas) -> Chunk:
-        translator, block = self._opened(span.input)[1], Block(span.start, span.stop)
+        (main, *_), translator = self._opened(span.input)
+        if span.uuid not in (None, main.uuid):
+            raise InputError(f"{span.name} was replaced during the run; start again")
+        block = Block(span.start, span.stop)
         translator.conform(wanted)
         collections = {}
         with reading(span):
@@ -118,19 +106,11 @@ class RootSource(Source):
         return Chunk(collections)
 
     def provenance(self) -> dict[str, Any]:
-        return {
-            "inputs": [file.record for file in self._surveyed],
-            "mapping": self.mapping,
-            "readers": {type(reader).__name__: dict(reader) for reader in self._used_readers},
-        }
+        readers = {type(reader).__name__: dict(reader) for reader in self._used_readers}
+        return {"mapping": self.mapping, "readers": readers}
 
     def paths(self) -> list[str]:
         return paths_of([*self.inputs, *self.friends])
-
-    def notes(self) -> list[str]:
-        identities = Counter((file.record["uuid"], file.record["tree"]) for file in self._surveyed)
-        repeats = len(self._surveyed) - len(identities)
-        return [f"{repeats} input files repeat another, and so do their events"] if repeats else []
 
     def close(self) -> None:
         for file in self._open[1] if self._open else ():
@@ -139,6 +119,10 @@ class RootSource(Source):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_open": None}
+
+    @property
+    def _leading_translator(self) -> Translator:
+        return self._opened(self._leading)[1]
 
     @cached_property
     def _friend_pieces(self) -> list[list[list[Piece]]]:
@@ -164,7 +148,7 @@ class RootSource(Source):
             raise ConfigurationError(
                 f"--map {key}: the chain does not read it; {choices(key, known)}"
             )
-        translator = self._opened(0)[1]
+        translator = self._leading_translator
         self._used_readers = [r for r in translator.used_readers if r.collection in wanted]
         for reader in self.readers:
             if reader not in self._used_readers:
@@ -185,7 +169,7 @@ class RootSource(Source):
             optional = found.columns.keys() & self._needs.get(name, Need()).optional
             for key in optional - self._optional_in_first.setdefault(name, optional):
                 raise InputError(
-                    f"{translator.name} has {name}.{key}, which {self.inputs[0].name} lacks, so it "
+                    f"{translator.name} has {name}.{key}, which {self.leading.name} lacks, so it "
                     "would be ignored; give all the files the same columns"
                 )
             here = found.schema.only(schema.fields)
@@ -197,7 +181,7 @@ class RootSource(Source):
             ]
             if here != schema:
                 raise InputError(
-                    f"{name} in {translator.name} differs from that in {self.inputs[0].name} "
+                    f"{name} in {translator.name} differs from that in {self.leading.name} "
                     f"in {' and '.join(differing) or 'shape'}; run the files separately"
                 )
 
@@ -206,7 +190,9 @@ def as_source(inputs: Any) -> Source:
     return inputs if isinstance(inputs, Source) else RootSource(inputs)
 
 
-def _survey(files: list[EventFile], translator: Translator, wanted: Schemas) -> _Surveyed:
+def _survey(
+    index: int, files: list[EventFile], translator: Translator, wanted: Schemas
+) -> Surveyed:
     main, *friends = files
     sizes = {
         leaf: leaf.n_bytes
@@ -220,7 +206,9 @@ def _survey(files: list[EventFile], translator: Translator, wanted: Schemas) -> 
     chunk_events = min(max(_CHUNK_BYTES * main.n_events // max(sum(sizes.values()), 1), 1), most)
     edges = max(sizes, key=sizes.__getitem__).edges if sizes else [0, main.n_events]
     record = _describe(main) | ({"friends": list(map(_describe, friends))} if friends else {})
-    return _Surveyed(main.n_events, chunk_events, edges, record)
+    # A flat tree has a row per entry, so its sample needs more entries.
+    sample = min(SAMPLE_EVENTS * (32 if chunk_events > _CHUNK_EVENTS else 1), main.n_events)
+    return Surveyed(index, main.name, main.n_events, record, sample, chunk_events, edges)
 
 
 def _describe(file: EventFile) -> dict[str, Any]:

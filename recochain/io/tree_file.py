@@ -7,7 +7,7 @@ from typing import Any
 
 import uproot
 
-from recochain.errors import InputError, RecochainError, choices, listing, one_line
+from recochain.errors import CorruptInput, InputError, RecochainError, choices, listing, one_line
 from recochain.io.inputs import Input
 from recochain.io.layout import Layout, layout_of
 from recochain.io.stored import RECORD_KEY, load_record
@@ -23,16 +23,16 @@ def reading(what: object, kind: str = "ROOT") -> Iterator[None]:
     except InputError as error:
         if str(what) in str(error):
             raise
-        raise InputError(f"{what}: {error}") from error
+        raise error.at(f"{what}: ") from error
     except (RecochainError, MemoryError):
         raise
     except Exception as error:
         if "not a ROOT file" in str(error):
-            raise InputError(
+            raise CorruptInput(
                 f"{what} is not a ROOT file; check the path (a table ends in .csv or .parquet, a "
                 "list of files in .list, and a generator's text goes through `recochain convert`)"
             ) from error
-        raise InputError(
+        raise CorruptInput(
             f"{what} cannot be read: it is truncated, damaged or not a {kind} file "
             f"({one_line(error)}); copy or write it again"
         ) from error
@@ -81,7 +81,7 @@ class TreeFile(EventFile):
     def _load(self, tree: str | None) -> None:
         file = self._directory.file
         if (file.source.num_bytes or file.fEND) < file.fEND:  # an open stream has no size
-            raise InputError(
+            raise CorruptInput(
                 f"{self.name} is truncated: it has {file.source.num_bytes:,} of its "
                 f"{file.fEND:,} bytes; copy or write it again"
             )
@@ -97,20 +97,18 @@ class TreeFile(EventFile):
         # Going by class names avoids loading FairRoot's TFolder, which uproot cannot read.
         classes = self._directory.classnames(cycle=False)
         trees = [name for name, kind in classes.items() if kind in _TREE_CLASSES]
-        if wanted is not None:
-            if wanted.partition(";")[0] not in trees:
-                raise InputError(f"{self.name} has no tree '{wanted}'; {choices(wanted, trees)}")
-            return wanted
+        if wanted is not None and trees and wanted.partition(";")[0] not in trees:
+            raise InputError(f"{self.name} has no tree '{wanted}'; {choices(wanted, trees)}")
         if not trees:
-            raise InputError(
+            raise CorruptInput(
                 f"{self.name} holds no TTree or RNTuple (it has: {listing(classes)}); "
                 "check that the job which wrote it finished"
             )
-        if len(trees) > 1:
+        if len(trees) > 1 and wanted is None:
             raise InputError(
                 f"{self.name} has several trees ({listing(trees)}); pick with --tree or FILE:TREE"
             )
-        return trees[0]
+        return wanted or trees[0]
 
     def _read_record(self) -> dict[str, Any] | None:
         keys = self._directory.keys(recursive=False, filter_name=RECORD_KEY)
@@ -127,6 +125,7 @@ class TreeFile(EventFile):
                 "inputs": inputs,
                 "cut_flow": None,
                 "counters": None,
+                "corrupt": [loss for record in records for loss in record.get("corrupt", ())],
                 "joined": records,
             }
         return records[0] if records else None

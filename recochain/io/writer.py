@@ -14,7 +14,7 @@ from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import ConfigurationError
 from recochain.io.atomic import published
-from recochain.io.results import store_results
+from recochain.io.results import store_exact, store_results
 from recochain.io.stored import RECORD_KEY, TREE, branch_name, dump_record
 from recochain.schema import Schemas
 
@@ -80,8 +80,24 @@ class TreeWriter:
         self._waiting, self._waiting_bytes = [], 0
         self.seconds += time.perf_counter() - started
 
-    def conclude(self, outcome: dict[str, Any], results: Mapping[str, Any]) -> None:
-        self.outcome = outcome | {"results": store_results(self._file, results)}
+    def conclude(
+        self, outcome: dict[str, Any], results: Mapping[str, Any], is_part: bool = False
+    ) -> None:
+        self.outcome = outcome
+        if is_part:  # with no histograms, which hadd would count beside the dataset's own
+            store_exact(self._file, results)
+        else:
+            self.outcome = outcome | {"results": store_results(self._file, results)}
+
+
+@contextmanager
+def root_file(path: Path, overwrite: bool) -> Iterator[Any]:
+    with (
+        published(path, overwrite) as temporary,
+        temporary.open("w+b") as stream,
+        uproot.recreate(stream, compression=uproot.ZSTD(1)) as file,
+    ):
+        yield file
 
 
 @contextmanager
@@ -89,11 +105,7 @@ def tree_file(
     path: Path, schemas: Schemas, record: dict[str, Any], overwrite: bool
 ) -> Iterator[TreeWriter]:
     collections = describe_collections(schemas)
-    with (
-        published(path, overwrite) as temporary,
-        temporary.open("w+b") as stream,
-        uproot.recreate(stream, compression=uproot.ZSTD(1)) as file,
-    ):
+    with root_file(path, overwrite) as file:
         writer = TreeWriter(file, schemas)
         yield writer
         writer.flush()

@@ -11,7 +11,7 @@ import numpy as np
 
 from recochain import plugins
 from recochain.chunk import Chunk
-from recochain.engine.run import RunOptions
+from recochain.engine.options import RunOptions
 from recochain.errors import ConfigurationError
 from recochain.io.root_source import as_source
 from recochain.models.model import Model

@@ -9,8 +9,7 @@ import numpy as np
 
 from recochain.chain import Chain
 from recochain.chunk import Chunk
-from recochain.engine.provenance import describe_run
-from recochain.engine.run import RunOptions
+from recochain.engine.options import RunOptions
 from recochain.errors import InputError
 from recochain.header import require_distinct
 from recochain.io.spill import spilled
@@ -46,7 +45,7 @@ def read_sample(chain: Chain, source: Source, options: RunOptions) -> Sample:
     if not len(events):
         raise InputError("the input has no events; give a file that has some")
     require_distinct(events[EVENT]["uid"], "the test events would not be new to the model")
-    record = describe_run(run.plan, source, run.range)
+    record = run.provenance()
     # The parts of a dataset would each repeat how they were made, and swell the card.
     for earlier, later in reversed(list(pairwise(record["inputs"]))):
         if later.get("made_by") == earlier.get("made_by"):

@@ -1,10 +1,5 @@
-"""What the training of every model shares. Needs the `train` extra."""
+"""What the training of every model shares."""
 
-from importlib.util import find_spec
+from recochain.extras import require_extra
 
-from recochain.errors import ConfigurationError
-
-if not all(map(find_spec, ("torch", "onnxscript", "lightgbm"))):
-    raise ConfigurationError(
-        'training needs the train extra; in a clone of recochain, run pip install ".[train]"'
-    )
+require_extra("train", "training")

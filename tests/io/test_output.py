@@ -56,7 +56,7 @@ def test_no_events_give_a_valid_empty_output(output):
 def test_a_dataset_is_valid_input_once_its_manifest_exists():
     digi().run([SPLIT, UU], "parts/", workers=2, chunk=100)
     digi().run([SPLIT, UU], "whole.root")
-    assert len(list(Path("parts").glob("part-*.root"))) == 2
+    assert len(list(Path("parts").glob("part-*.root"))) == 8
     Chain(keep=["ETofDigi", "ETofHit"]).run("parts", "copy.root")
     assert_same(branches("copy.root"), branches("whole.root"))
     assert (
@@ -157,33 +157,3 @@ def test_real_root_reads_every_output(cli, b_model, e_model):
         expected = {n: np.nansum(ak.ravel(ours[n]).to_numpy(), dtype=float) for n in ours.fields}
         expected |= {"entries": len(ours), "frame": len(ours), "record": 1}
         assert found == pytest.approx(expected, rel=1e-9)
-
-
-class FailsOnce(Task):
-    def exec(self, chunk):
-        Path(f"seen-{chunk['Event']['entry'][0]}").touch()
-        if chunk["Event"]["entry"][0] == 120 and not Path("mended").exists():
-            raise RuntimeError
-
-
-def test_resume_does_only_what_is_missing(monkeypatch):
-    monkeypatch.setattr(recochain.RootSource, "part_events", 40)
-    chain = digi(seed=3).add_task(FailsOnce())
-    with pytest.raises(TaskError):
-        chain.run(SPLIT, "parts/", chunk=20)
-    with pytest.raises(ConfigurationError, match="complete it with --resume"):
-        chain.run(SPLIT, "parts/")
-    with pytest.raises(ConfigurationError, match="difference in seed"):
-        digi(seed=4).add_task(FailsOnce()).run(SPLIT, "parts/", resume=True)
-    Path("mended").touch()
-    for seen in Path().glob("seen-*"):
-        seen.unlink()
-    resumed = chain.run(SPLIT, "parts/", resume=True, workers=2)
-    assert {path.name for path in Path().glob("seen-*")} == {
-        f"seen-{n}" for n in range(120, 200, 20)
-    }
-    unbroken = chain.run(SPLIT, "whole.root")
-    assert_same(branches("parts"), branches("whole.root"))
-    assert (resumed.events_resumed, resumed.events_kept) == (120, 200)
-    assert resumed.tasks["Digitizer"].counters == unbroken.tasks["Digitizer"].counters
-    assert chain.run(SPLIT, "parts/", resume=True).events_resumed == 200

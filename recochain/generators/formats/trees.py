@@ -63,10 +63,10 @@ def _chunks(
 ) -> Iterator[tuple[Chunk, int]]:
     """Each chunk, with up to `ahead` events of the next, and its own length."""
     with closing(source):
-        for _ in source.survey(wanted):
-            pass
-        for span in source.spans(None):
-            stop = min(span.stop + ahead, source.n_events())
+        source.prepare(wanted)
+        surveyed = source.survey(0, wanted)
+        for span in source.spans(surveyed, None):
+            stop = min(span.stop + ahead, surveyed.edges[-1])
             yield source.read(replace(span, stop=stop), wanted), len(span)
 
 

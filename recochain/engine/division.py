@@ -1,58 +1,16 @@
-"""Divides a source's events into jobs, and does one job."""
+"""Divides events into ranges, jobs and parts."""
 
-import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from recochain.chunk import Chunk
-from recochain.engine.plan import Plan
-from recochain.engine.provenance import describe_outcome, restore_outcome
-from recochain.engine.runner import Runner
-from recochain.engine.summary import Summary
+from recochain.engine.options import EventRange
 from recochain.errors import ConfigurationError
-from recochain.io.dataset import Part
-from recochain.source import Source, Span
+from recochain.source import Span
 
-# A job's results wait in memory unless it writes a part, so this bounds memory.
+# A job's events wait in memory unless it writes a part, so this bounds memory.
 _SPANS_PER_JOB = 4
-
-EventRange = tuple[int | None, int | None]
-
-
-@dataclass(frozen=True)
-class Job:
-    spans: tuple[Span, ...]
-    part: Part | None = None
-
-
-class Worker:
-    """One process's share of a run."""
-
-    def __init__(self, plan: Plan, source: Source) -> None:
-        self.runner = Runner(plan)
-        self.source = source
-
-    def do(self, job: Job) -> tuple[list[Chunk], Summary]:
-        """Return the job's events, or none when it has written them to its part."""
-        summary = self.runner.new_summary()
-        chunks = (self._process(span, summary) for span in job.spans)
-        if job.part is None:
-            return list(chunks), summary
-        if job.part.path.exists():  # from an earlier attempt
-            restore_outcome(summary, job.part.stored_record())
-            return [], summary
-        with job.part.open() as writer:
-            for chunk in chunks:
-                writer.write(chunk)
-            writer.conclude(describe_outcome(summary), {})
-        summary.write_seconds += writer.seconds
-        return [], summary
-
-    def _process(self, span: Span, summary: Summary) -> Chunk:
-        started = time.perf_counter()
-        chunk = self.source.read(span, self.runner.plan.read)
-        summary.read_seconds += time.perf_counter() - started
-        return self.runner.process(chunk, span, summary)
+# So that a short run, too, loses little when it is killed, and a slow worker holds up no other.
+_FEWEST_PARTS_EACH = 4
 
 
 def checked_range(events: EventRange | None, total: int | None) -> tuple[int, int | None]:
@@ -95,7 +53,9 @@ def by_block(spans: Iterable[Span]) -> Iterator[tuple[Span, ...]]:
 
 def part_size(total: int | None, largest: int, workers: int) -> float:
     """Events in a part, such that each worker gets equally many equal parts."""
-    return total / (workers * -(-total // (workers * largest))) if total else largest
+    if not total:
+        return largest
+    return max(total / workers / max(-(-total // (workers * largest)), _FEWEST_PARTS_EACH), 1)
 
 
 def by_part(spans: Iterable[Span], size: float) -> Iterator[tuple[Span, ...]]:

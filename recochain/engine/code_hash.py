@@ -1,0 +1,43 @@
+"""Tells whether a task's code has changed, so that two versions never share one output."""
+
+import ast
+import hashlib
+import inspect
+from collections import defaultdict
+
+from recochain.task import BaseTask
+
+
+def code_hash(task: type[BaseTask]) -> str:
+    """Covers the class, its bases, and the functions and constants of their files that they use.
+    Comments, layout and the rest of a steering script do not count."""
+    digest = hashlib.sha256()
+    for owner in task.__mro__:
+        if issubclass(owner, BaseTask) and owner.__module__ != BaseTask.__module__:
+            digest.update(_definition(owner).encode())
+    return digest.hexdigest()[:16]
+
+
+def _definition(owner: type) -> str:
+    try:
+        module = ast.parse(inspect.getsource(inspect.getmodule(owner)))  # type: ignore[arg-type]
+    except (OSError, TypeError, SyntaxError):  # typed at a prompt
+        return ""
+    defining = defaultdict(list)
+    for node in module.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            defining[node.name].append(node)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            for name in _names(node, ast.Store):
+                defining[name].append(node)  # type: ignore[arg-type]
+    classes = (node for node in ast.walk(module) if isinstance(node, ast.ClassDef))
+    used: list[ast.AST] = [node for node in classes if node.name == owner.__name__]
+    for user in used:  # it grows as it is read
+        own = {*_names(user, ast.Store), *(n.arg for n in ast.walk(user) if isinstance(n, ast.arg))}
+        for name in _names(user, ast.Load):
+            used += [node for node in defining[name] if node not in used and name not in own]
+    return "\n".join(map(ast.unparse, used))
+
+
+def _names(node: ast.AST, use: type) -> list[str]:
+    return [n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, use)]

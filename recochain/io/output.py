@@ -1,0 +1,43 @@
+"""A finished output, file or dataset, opened again."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from recochain.errors import InputError
+from recochain.io.inputs import Input, read_manifest
+from recochain.io.results import exact_results
+from recochain.io.tree_file import TreeFile
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path
+    record: dict[str, Any]
+    event_files: list[Path]
+    results_file: Path | None
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        if path.is_dir():
+            record = read_manifest(path)
+            results = path / record["results_file"] if "results_file" in record else None
+            return cls(path, record, [path / part["file"] for part in record["parts"]], results)
+        if not path.exists():
+            raise InputError(f"{path} does not exist; check the path, and that its job finished")
+        with closing(TreeFile(Input(str(path)))) as file:
+            if file.record is None or "joined" in file.record:
+                raise InputError(f"recochain did not write {path}; give the output of a run")
+            if "part" in file.record:
+                raise InputError(f"{path} is one part of a dataset; give its folder")
+            return cls(path, file.record, [path], path)
+
+    def results(self) -> dict[str, Any]:
+        return exact_results(self.results_file) if self.results_file else {}
+
+
+def load_results(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The accumulators' results in a file or a dataset, as `Summary.results` had them."""
+    return Output.open(Path(path).expanduser()).results()

@@ -1,0 +1,1 @@
+"""Joins finished outputs, such as the shards of a batch array."""
