@@ -35,9 +35,9 @@ _MORE_DEAD_STRIPS = 0.125
 class CentralityEstimator(Estimator):
     """Estimates b in fm, a 68% interval, and the percentile of the cross-section.
 
-    An event gets NaN if it has no hits, or twice as many as any in training. So does
-    `percentile`, unless the model has a cross-section. The `cnn-ps` kinds read `image`, and all
-    others read `hits`.
+    An event gets NaN if it has no hits, twice as many as any in training, or one that is not
+    finite or is absurd. So does `percentile`, unless the model has a cross-section. The `cnn-ps`
+    kinds read `image`, and all others read `hits`.
     """
 
     model_task = "CentralityEstimator"

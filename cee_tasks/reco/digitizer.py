@@ -16,7 +16,9 @@ from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.strips.crossings import (
     IN_GAP,
+    MOST_CROSSINGS,
     NOT_FINITE,
+    OUT_OF_TIME,
     OUTSIDE,
     REACH,
     Points,
@@ -24,8 +26,10 @@ from recochain.strips.crossings import (
     locate,
     module_map,
 )
+from recochain.strips.hits import LATEST_CLOCK_NS
 from recochain.strips.signals import Response, make_digis
 from recochain.task import reads, writes
+from recochain.values import require_bounded, whole_numbers
 
 _RESPONSE = ("time_resolution", "efficiency", "cluster_sizes", "noise_rate")
 # Up to here, float32 holds a time to a picosecond.
@@ -38,7 +42,8 @@ class Digitizer(WallTask):
 
     time = point's time + distance to the end / signal speed + channel's delay + smearing.
     A calibration file's response values replace the defaults, but not values that are given.
-    Its dead channels make no digis.
+    Its dead channels make no digis. Points that are not finite, or over 1 ms from the collision,
+    are dropped and counted.
     """
 
     points: str = reads("ETofPoint", "x", "y", "z", "time", optional=["track"])
@@ -101,7 +106,8 @@ class Digitizer(WallTask):
                 f"most points are later than {_LATEST_NS:,} ns; "
                 "give their times in ns since the collision"
             )
-        far = self._wall.distance(points["x"], points["y"], points["z"]) > REACH
+        with np.errstate(over="ignore"):
+            far = self._wall.distance(points["x"], points["y"], points["z"]) > REACH
         if self.check_inputs and len(points) and far.mean() > 0.5:
             raise refusal(
                 f"{far.mean():.0%} of the points lie over {REACH:.0f} cm from the wall (their "
@@ -112,15 +118,27 @@ class Digitizer(WallTask):
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         points = chunk[self.points]
-        x, y, z, time = (points.column(name, np.float32) for name in ("x", "y", "z", "time"))
+        require_bounded(EVENT, chunk[EVENT], ["t0"], LATEST_CLOCK_NS)
+        with np.errstate(over="ignore"):
+            x, y, z, time = (points.column(name, np.float32) for name in ("x", "y", "z", "time"))
         along, across = self._wall.swap(x, y)
         module, row = locate(self._modules, along, across, z, time)
-        # Without track numbers, what reaches one strip at one time is taken for one track.
-        track = points.columns.get("track", row).astype(np.int32, copy=False)
-        crossing_offsets, crossings = earliest_points(points.offsets, module, track, time)
+        if "track" in points:
+            track = whole_numbers(f"{self.points}.track", points["track"], np.int32)
+        else:  # what reaches one strip at one time is taken for one track
+            track = row.astype(np.int32)
+        crossing_offsets, crossings, excess = earliest_points(points.offsets, module, track, time)
+        if excess >= 0:
+            culprit = f"{self.points}.track {track[excess]}" if "track" in points else "a track"
+            raise InputError(
+                f"{culprit} crosses the wall more than {MOST_CROSSINGS:,} times in an event, "
+                "which is the limit; give each track its own number, and each event its own entry"
+            )
         chunk.count("points", len(points))
         for reason, what in _DROPPED.items():
             chunk.count(f"points dropped {what}", np.count_nonzero(module == reason))
+        if late := np.count_nonzero(module == OUT_OF_TIME):
+            chunk.count("points dropped as out of time", late)
         chunk.count("crossings", len(crossings))
         offsets, channel, leading, point = make_digis(
             Points(points.offsets, module, row, along, time),

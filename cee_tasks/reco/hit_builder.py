@@ -22,8 +22,9 @@ from recochain.errors import ConfigurationError, InputError
 from recochain.models.card import refusal
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
-from recochain.strips.hits import merge_neighbours, pair_ends
+from recochain.strips.hits import LATEST_CLOCK_NS, merge_neighbours, pair_ends
 from recochain.task import reads, writes
+from recochain.values import require_within, whole_numbers
 
 _MOST_BEYOND_ENDS = 0.05
 
@@ -33,6 +34,7 @@ class HitBuilder(WallTask):
 
     The mean of the two calibrated times gives the time since `Event.t0`, and half their
     difference gives the position along the strip. The calibration's dead channels are ignored.
+    A digi is dropped and counted if its time, or its event's `t0`, is not finite.
     """
 
     digis: str = reads("ETofDigi", "channel", "time")
@@ -86,7 +88,9 @@ class HitBuilder(WallTask):
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         digis, wall = chunk[self.digis], self._wall
-        channel = digis["channel"]
+        channel, t0 = digis["channel"], chunk[EVENT].column("t0", np.float64)
+        if channel.dtype.kind == "f":
+            channel = whole_numbers(f"{self.digis}.channel", channel, np.int64)
         if len(channel) and not 0 <= channel.min() <= channel.max() < wall.n_channels:
             raise InputError(
                 f"the channels run from {channel.min()} to {channel.max()}, but the wall has 0 to "
@@ -102,9 +106,11 @@ class HitBuilder(WallTask):
             digis.offsets,
             digis.column("channel", np.int16 if channel.dtype == np.int16 else np.int32),
             digis.column("time", np.float32 if digis["time"].dtype == np.float32 else np.float64),
-            chunk[EVENT].column("t0", np.float64),
+            t0,
         )
         if unusable:
+            for name, times in ((f"{self.digis}.time", digis["time"]), (f"{EVENT}.t0", t0)):
+                require_within(name, times, -LATEST_CLOCK_NS, LATEST_CLOCK_NS, np.isfinite(times))
             chunk.count("digis dropped as not finite", unusable)
         chunk.count("digis without a partner", len(digis) - unusable - 2 * len(hits.strip))
         extra = {}

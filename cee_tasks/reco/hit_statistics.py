@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from cee_tasks.reco.inference import sound_hits
+from cee_tasks.reco.wall import is_strip
 from recochain.collection import Collection
 from recochain.constants import LIGHT_SPEED
 from recochain.models.card import FEWEST_TO_JUDGE, refusal
@@ -36,8 +38,9 @@ def describe_hits(hits: Collection, b: np.ndarray, wall: Wall) -> dict[str, Any]
 
 def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None:
     hits = hits.take(is_finite(hits))
-    if "strip" in hits:  # a table in memory may hold it as floats
-        hits = hits.with_columns(hits.columns | {"strip": hits.column("strip", np.int64)})
+    if "strip" in hits:
+        strip = np.where(is_strip(hits["strip"], wall.n_strips), hits["strip"], np.int64(-1))
+        hits = hits.with_columns(hits.columns | {"strip": strip.astype(np.int64, copy=False)})
     if len(hits) < FEWEST_TO_JUDGE:
         return
     noise = 1 / np.sqrt(len(hits))
@@ -82,8 +85,8 @@ def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None
 
 
 def is_finite(hits: Collection) -> np.ndarray:
-    """For each event, whether all its hits are."""
-    broken = hits.event_index[~np.isfinite(hits["time"] + hits["x"] + hits["y"])]
+    """For each event, whether all its hits are finite and not absurd."""
+    broken = hits.event_index[~sound_hits(hits)]
     return np.bincount(broken, minlength=hits.n_events) == 0
 
 

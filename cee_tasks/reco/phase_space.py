@@ -12,6 +12,13 @@ from recochain.nuclei import masses_and_charges
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.task import Task, reads, writes
+from recochain.values import (
+    LARGEST_ENERGY,
+    flags,
+    pdg_codes,
+    require_beam_energies,
+    require_bounded,
+)
 
 Acceptance = Literal["forward", "total"]
 BINS = 30
@@ -56,16 +63,22 @@ class PhaseSpaceBinner(Task):
 
     def exec(self, chunk: Chunk) -> dict[str, dict[str, np.ndarray]]:
         particles = chunk[self.particles]
-        mass, charge = masses_and_charges(np.where(particles["primary"], particles["pdg"], 0))
+        is_primary = flags(self.particles, particles, "primary")
+        pdg = np.where(is_primary, pdg_codes(self.particles, particles), 0)
+        mass, charge = masses_and_charges(pdg)
         counted = charge != 0
+        # A boost leaves NaN in a resonance of unknown mass.
+        has_mass = counted & (mass > 0)
+        require_bounded(self.particles, particles, ("px", "py", "pz"), LARGEST_ENERGY, has_mass)
         event, mass = particles.event_index[counted], mass[counted]
         px, py, pz = (particles[name][counted].astype(float) for name in ("px", "py", "pz"))
         beam_energy = beam_energies(chunk[self.header], self.beam_energy)[event]
+        require_beam_energies(beam_energy)
         pt = np.hypot(px, py)
         transverse_mass = np.hypot(mass, pt)
         pz = to_target_frame(self._frame, beam_energy, pz, np.hypot(transverse_mass, pz))
         if f"in_{self.acceptance}" in particles:
-            seen = particles.column(f"in_{self.acceptance}", bool)[counted]
+            seen = flags(self.particles, particles, f"in_{self.acceptance}")[counted]
         else:
             seen = np.degrees(np.arctan2(pt, pz)) < LARGEST_ANGLE[self.acceptance]
         row = _bin(np.arcsinh(pz / transverse_mass) / beam_rapidity(beam_energy), RAPIDITY_RANGE)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cee_tasks.reco.inference import sound_hits
 from cee_tasks.reco.wall import WallTask
 from recochain.chunk import Chunk
 from recochain.schema import Schema, Schemas
@@ -11,7 +12,8 @@ from recochain.task import reads, writes
 class StripArrayBuilder(WallTask):
     """Gives each strip a flag, a time in ns, and a position from its centre in cm.
 
-    A strip without a hit has three zeros. The eTOF's array is 672 x 3.
+    A strip without a hit has three zeros. The eTOF's array is 672 x 3. Hits that are not finite
+    or are absurd, and all but the last hit of a strip, are dropped and counted.
     """
 
     hits: str = reads("ETofHit", "strip", "time", "x", "y")
@@ -24,11 +26,17 @@ class StripArrayBuilder(WallTask):
 
     def exec(self, chunk: Chunk) -> dict[str, dict[str, np.ndarray]]:
         hits, wall = chunk[self.hits], self._wall
-        strip = hits["strip"]
-        self.require_strips(strip, wall)
+        self.require_strips(hits["strip"], wall)
+        if not (is_sound := sound_hits(hits)).all():
+            chunk.count("hits dropped as not finite or absurd", np.count_nonzero(~is_sound))
+            hits = hits.where(is_sound)
+        strip = hits.column("strip", np.intp)
+        hits = hits.with_columns(hits.columns | {"strip": strip})
         position = wall.shift(hits)
+        cell = hits.event_index * wall.n_strips + strip
         features = np.zeros((len(chunk), wall.n_strips, 3), np.float32)
-        features[hits.event_index, strip] = np.stack(
-            [np.ones(len(hits)), hits["time"], position], 1
-        )
+        features.reshape(-1, 3)[cell] = np.stack([np.ones(len(hits)), hits["time"], position], 1)
+        may_repeat = (cell[1:] <= cell[:-1]).any()
+        if may_repeat and (hidden := len(hits) - np.count_nonzero(features[..., 0])):
+            chunk.count("hits dropped for another on their strip", hidden)
         return {self.array: {"features": features}}

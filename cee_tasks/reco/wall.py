@@ -20,6 +20,12 @@ def load_wall(path: str | os.PathLike[str] | None = None) -> Wall:
     return load_description(Wall, path or bundled("cee_etof.toml"))
 
 
+def is_strip(strip: np.ndarray, n_strips: int) -> np.ndarray:
+    """A table in memory may hold strips as floats."""
+    exists = (strip >= 0) & (strip < n_strips)
+    return exists & (strip == np.floor(strip)) if strip.dtype.kind == "f" else exists
+
+
 def carried_tags(schema: Schema) -> dict[str, Any]:
     """The tags of an input that stay true of what is made from it."""
     return {key: value for key, value in schema.tags.items() if key == "one_row_each"}
@@ -33,8 +39,11 @@ class WallTask(Task):
 
     @staticmethod
     def require_strips(strip: np.ndarray, wall: Wall) -> None:
-        if ((strip < 0) | (strip >= wall.n_strips)).any():
-            raise InputError(f"a strip is not in 0 to {wall.n_strips - 1}; check --geometry")
+        if (wrong := ~is_strip(strip, wall.n_strips)).any():
+            raise InputError(
+                f"a strip is not in 0 to {wall.n_strips - 1}, but is {strip[wrong][0]}; "
+                "check --geometry"
+            )
 
     def wall_of(self, name: str, schema: Schema) -> Wall:
         """The configured wall, once it is shown to be the one that made the input."""

@@ -5,15 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from recochain.jit import kernel
+from recochain.random import STEP
 from recochain.strips.wall import Wall
 
 # A point farther than this from a module's plane is in another detector.
 REACH = 30.0
 # A track's points in one module are one crossing, unless it has left and come back.
 _SAME_CROSSING_NS = 1.0
+# Each point is compared with its track's crossings, so their number is bounded.
+MOST_CROSSINGS = 1000
+# From here on, float32 is coarser than a strip's time resolution.
+LATEST_POINT_NS = 1e6
 _CELLS = 96
 # In place of a module's index.
-NOT_FINITE, OUTSIDE, IN_GAP = -3, -2, -1
+OUT_OF_TIME, NOT_FINITE, OUTSIDE, IN_GAP = -4, -3, -2, -1
 
 
 class ModuleMap(NamedTuple):
@@ -85,6 +90,8 @@ def locate(
         module, row, nearest = OUTSIDE, 0.0, np.inf
         if not np.isfinite(u + v + z[i] + time[i]):
             module = NOT_FINITE
+        elif abs(time[i]) > LATEST_POINT_NS:
+            module = OUT_OF_TIME
         elif 0 <= u < _CELLS and 0 <= v < _CELLS:
             # Unsigned indices spare numba's handling of negative ones.
             cell, module = np.uint32(int(u) * _CELLS + int(v)), IN_GAP
@@ -110,8 +117,11 @@ def locate(
 @kernel
 def earliest_points(
     offsets: np.ndarray, module: np.ndarray, track: np.ndarray, time: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets of the crossings, and the index of each one's earliest point."""
+) -> tuple[np.ndarray, np.ndarray, np.int64]:
+    """The offsets of the crossings, and the index of each one's earliest point.
+
+    The third result is -1, or else the point that passed `MOST_CROSSINGS` and ended the search.
+    """
     crossing_offsets = np.zeros(len(offsets), np.int64)
     earliest = np.empty(len(time), np.int64)
     # A hash table by track, as a track's points need not be next to each other. Entries of
@@ -128,21 +138,27 @@ def earliest_points(
         for i in range(np.uint64(offsets[event]), np.uint64(offsets[event + 1])):
             if module[i] < 0:
                 continue
-            bucket = np.uint64(track[i] & (buckets - 1))
-            same = newest[bucket] if track[i] >= 0 else -1
+            if track[i] < 0:
+                earliest[np.uint64(n)] = i
+                n += 1
+                continue
+            # Small numbers seldom collide, and large ones are scattered whatever their stride.
+            scatter = np.uint64(track[i] >> 11) * STEP >> np.uint64(32)
+            bucket = (np.uint64(track[i]) + scatter) & np.uint64(buckets - 1)
+            same, elsewhere = newest[bucket], 0
             while same >= first:
                 j = earliest[same]
-                if (
-                    track[j] == track[i]
-                    and module[j] == module[i]
-                    and abs(time[j] - time[i]) < _SAME_CROSSING_NS
-                ):
-                    if time[i] < time[j]:
-                        earliest[same] = i
-                    break
+                if track[j] == track[i]:
+                    if module[j] == module[i] and abs(time[j] - time[i]) < _SAME_CROSSING_NS:
+                        if time[i] < time[j]:
+                            earliest[same] = i
+                        break
+                    elsewhere += 1
                 same = older[same]
             if same < first:
+                if elsewhere == MOST_CROSSINGS:
+                    return crossing_offsets, earliest[:n], np.int64(i)
                 earliest[np.uint64(n)], older[np.uint64(n)], newest[bucket] = i, newest[bucket], n
                 n += 1
         crossing_offsets[event + 1] = n
-    return crossing_offsets, earliest[:n]
+    return crossing_offsets, earliest[:n], np.int64(-1)

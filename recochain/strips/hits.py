@@ -7,6 +7,9 @@ import numpy as np
 from recochain.jit import kernel
 from recochain.strips.wall import StripTable
 
+# From here on, a double is coarser than a strip's time resolution. It is 11 days.
+LATEST_CLOCK_NS = 1e15
+
 
 class Hits(NamedTuple):
     """In each event, by rising strip number."""
@@ -28,7 +31,8 @@ def pair_ends(
     time: np.ndarray,
     t0: np.ndarray,
 ) -> tuple[Hits, int]:
-    """Also returns the number of digis that were unusable: no such channel, or no finite time."""
+    """Also returns the number of digis that were unusable: they have no such channel, or their
+    time or their event's `t0` is not within `LATEST_CLOCK_NS`."""
     n_strips, size = len(strips.module), len(channel) // 2
     out = Hits(
         np.zeros(len(offsets), np.int64),
@@ -41,8 +45,9 @@ def pair_ends(
     ns_per_cm = 1 / signal_speed
     n = unusable = 0
     for event in range(len(offsets) - 1):
+        latest = LATEST_CLOCK_NS if abs(t0[event]) <= LATEST_CLOCK_NS else -1.0
         for i in range(np.uint64(offsets[event]), np.uint64(offsets[event + 1])):
-            if 0 <= channel[i] < 2 * n_strips and np.isfinite(time[i]):
+            if 0 <= channel[i] < 2 * n_strips and abs(time[i]) <= latest:
                 index = np.uint64(channel[i])
                 earliest[index] = time[i] if time[i] < earliest[index] else earliest[index]
             else:
