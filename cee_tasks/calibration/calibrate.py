@@ -13,6 +13,7 @@ from cee_tasks.calibration.edge import require_fast_beam
 from cee_tasks.calibration.links import find_links
 from cee_tasks.calibration.positions import position_offsets
 from cee_tasks.calibration.sample import RawHitBuilder, read_sample
+from cee_tasks.calibration.strays import find_strays
 from cee_tasks.calibration.times import time_offsets
 from cee_tasks.reco.calibration import Calibration, format_calibration, load_calibration
 from recochain.engine.run import RunOptions
@@ -41,14 +42,16 @@ class Fit:
     links: int
     pions: int
     edge_width: float
+    strays: int = 0
 
     def __str__(self) -> str:
         delays, dead = self.calibration.delays, self.calibration.dead_channels
+        left_out = f" {self.strays:,} hits with absurd times are left out." if self.strays else ""
         return (
             f"From {self.hits:,} hits in {self.events:,} events: delays of {delays.min():.2f} to "
             f"{delays.max():.2f} ns, and {len(dead):,} of {len(delays):,} channels dead. Clusters "
             f"link {self.links:,} pairs of strips. The leading edge has {self.pions:,} hits and "
-            f"a width of {self.edge_width:.2f} ns."
+            f"a width of {self.edge_width:.2f} ns.{left_out}"
         )
 
 
@@ -69,6 +72,8 @@ def calibrate_cee(inputs: Any, output: str | os.PathLike[str], **options: Any) -
     wall, dead = sample.wall, find_dead(sample)
     live = ~(dead[0::2] | dead[1::2])
     hits = sample.hits.where(live[sample.hits["strip"]])
+    if (strays := find_strays(hits, wall)).any():
+        hits = hits.where(~strays)
     links = find_links(hits, live, wall)
     shifts = position_offsets(hits, links.shift, wall)
     hits = hits.with_columns({**hits.columns, "shift": hits["shift"] - shifts[hits["strip"]]})
@@ -80,4 +85,5 @@ def calibrate_cee(inputs: Any, output: str | os.PathLike[str], **options: Any) -
         temporary.write_text(format_calibration(wall, delays.ravel(), dead, sample.origin))
     written = load_calibration(path.absolute(), wall)
     n_links = len(links.time.values)
-    return Fit(written, hits.n_events, len(hits), n_links, round(edge.pions), edge.width)
+    evidence = hits.n_events, len(hits), n_links, round(edge.pions), edge.width
+    return Fit(written, *evidence, int(strays.sum()))
