@@ -21,6 +21,7 @@ from recochain.parameters import parameter
 from recochain.schema import Schema, Schemas
 from recochain.strips.crossings import locate, module_map
 from recochain.task import reads, writes
+from recochain.values import LARGEST_ENERGY, flags, pdg_codes, require_bounded
 
 # A particle that decays sooner, in cm, is never seen by the TPC.
 _SHORTEST_TRACK = 100.0
@@ -42,11 +43,11 @@ class Transport(WallTask):
     spectrometer: Path | None = parameter(None, "TOML file of the field, material and thresholds")
 
     def outputs(self) -> dict[str, Schema]:
-        flags = Schema({"in_forward": "bool", "in_total": "bool"})
-        return {self.particles: flags, **super().outputs()}
+        accepted = Schema({"in_forward": "bool", "in_total": "bool"})
+        return {self.particles: accepted, **super().outputs()}
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
-        particles, (flags, points) = inputs[self.particles], self.outputs().values()
+        particles, (accepted, points) = inputs[self.particles], self.outputs().values()
         if frames.known_frame(self.particles, particles) != frames.TARGET:
             raise ConfigurationError(
                 f"{self.particles} is not in the laboratory; put BoostToTarget before {self.label}"
@@ -55,7 +56,7 @@ class Transport(WallTask):
         self._spectrometer = load_spectrometer(self.spectrometer)
         self._steps, self._modules = self._spectrometer.steps(wall), module_map(wall)
         return {
-            self.particles: replace(particles, fields={**particles.fields, **flags.fields}),
+            self.particles: replace(particles, fields={**particles.fields, **accepted.fields}),
             self.points: replace(points, tags={"geometry": wall.hash}, attachments={"wall": wall}),
         }
 
@@ -65,8 +66,11 @@ class Transport(WallTask):
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         particles, limits = chunk[self.particles], self._spectrometer.acceptance
-        pdg = np.where(particles["primary"], particles["pdg"], 0)
+        is_primary = flags(self.particles, particles, "primary")
+        pdg = np.where(is_primary, pdg_codes(self.particles, particles), 0)
         (mass, charge), lengths = masses_and_charges(pdg), decay_lengths(pdg)
+        flies = (charge != 0) & (lengths > 0)
+        require_bounded(self.particles, particles, MOMENTUM, LARGEST_ENERGY, flies)
         px, py, pz = (particles.column(name, float) for name in MOMENTUM)
         lowest = np.where(
             mass < PROTON_MASS,
@@ -74,7 +78,7 @@ class Transport(WallTask):
             limits.lowest_momentum * np.maximum(nucleon_numbers(pdg), 1),
         )
         pt = np.hypot(px, py)
-        is_tracked = (charge != 0) & (np.hypot(pt, pz) > lowest) & (lengths > 0)
+        is_tracked = flies & (np.hypot(pt, pz) > lowest)
         rows = np.flatnonzero(is_tracked & (pz > 0))
         columns = (px, py, pz, mass, charge, lengths, abs(pdg) == 211, chunk.row_keys(particles))
         owners, points = self._points(Tracks(*(values[rows] for values in columns)))
@@ -88,9 +92,9 @@ class Transport(WallTask):
         )
         chunk.count("charged particles", np.count_nonzero(charge))
         chunk.count("points", len(owners))
-        flags = {"in_forward": in_forward, "in_total": in_forward | in_barrel}
+        accepted = {"in_forward": in_forward, "in_total": in_forward | in_barrel}
         return {
-            self.particles: particles.with_columns(particles.columns | flags),
+            self.particles: particles.with_columns(particles.columns | accepted),
             self.points: Collection(points, offsets_from(np.bincount(event, minlength=len(chunk)))),
         }
 

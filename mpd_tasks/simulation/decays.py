@@ -25,6 +25,7 @@ from recochain.models.card import refusal
 from recochain.parameters import parameter
 from recochain.schema import Schema, Schemas
 from recochain.task import reads, writes
+from recochain.values import LARGEST_ENERGY, pdg_codes, require_bounded
 
 FLIGHT = {"pdg": "int32"} | {name: ROW[name].name for name in ROW.names or () if name != "species"}
 _MOST_UNKNOWN = 0.02
@@ -67,7 +68,7 @@ class Decays(DetectorTask):
         return {self.flights: replace(self.outputs()[self.flights], tags=tags)}
 
     def check(self, sample: Chunk) -> None:
-        pdg = sample[self.particles]["pdg"]
+        pdg = pdg_codes(self.particles, sample[self.particles])
         unknown = pdg[is_unknown_resonance(pdg)]
         if self.check_inputs and len(unknown) > _MOST_UNKNOWN * len(pdg):
             raise refusal(
@@ -78,8 +79,10 @@ class Decays(DetectorTask):
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         particles = chunk[self.particles]
-        tables, species = tables_for(particles["pdg"])
-        is_known = ~is_unknown_resonance(particles["pdg"])
+        pdg = pdg_codes(self.particles, particles)
+        tables, species = tables_for(pdg)
+        is_known = ~is_unknown_resonance(pdg)
+        require_bounded(self.particles, particles, MOMENTUM, LARGEST_ENERGY, is_known)
         chunk.count("resonances left out", np.count_nonzero(~is_known))
         primaries = np.zeros(len(particles), ROW)
         for name in MOMENTUM:

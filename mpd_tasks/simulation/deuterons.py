@@ -10,6 +10,7 @@ from recochain.nuclei import NEUTRON, PROTON, ion_code, mass_and_charge
 from recochain.parameters import parameter
 from recochain.schema import Schema, Schemas
 from recochain.task import Task, reads
+from recochain.values import LARGEST_ENERGY, pdg_codes, require_bounded, widened
 
 _DEUTERON = int(ion_code(2, 1))
 
@@ -32,10 +33,14 @@ class Deuterons(Task):
         return {self.particles: Schema(PARTICLE)}
 
     def connect(self, inputs: Schemas) -> dict[str, Schema]:
-        return {self.particles: inputs[self.particles]}
+        self._joined = widened(inputs[self.particles], PARTICLE)
+        return {self.particles: self._joined}
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         particles = chunk[self.particles]
+        pdg = pdg_codes(self.particles, particles)
+        is_nucleon = (pdg == PROTON) | (pdg == NEUTRON)
+        require_bounded(self.particles, particles, MOMENTUM, LARGEST_ENERGY, is_nucleon)
         protons, neutrons = _paired(particles, chunk.row_keys(particles))
         p = np.stack([particles.column(name, float) for name in MOMENTUM])
         first, second = p[:, protons], p[:, neutrons]
@@ -43,7 +48,7 @@ class Deuterons(Task):
         squared = ((first - second) ** 2).sum(0) - (energies[0] - energies[1]) ** 2
         joined = squared < self.momentum**2
         protons, neutrons = protons[joined], neutrons[joined]
-        columns = {name: values.copy() for name, values in particles.columns.items()}
+        columns = {name: particles[name].astype(kind) for name, kind in self._joined.fields.items()}
         for name in MOMENTUM:
             columns[name][protons] += columns[name][neutrons]
         columns["pdg"][protons], columns["mass"][protons] = _DEUTERON, mass_and_charge(_DEUTERON)[0]

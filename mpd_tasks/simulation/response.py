@@ -15,12 +15,18 @@ from mpd_tasks.track_fields import DTYPES, PAPER_INPUTS
 from recochain.chunk import Chunk
 from recochain.collection import Collection, offsets_from
 from recochain.errors import ConfigurationError
+from recochain.generators.fields import MOMENTUM
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.task import reads, writes
+from recochain.values import LARGEST_ENERGY, flags, pdg_codes, require_bounded, require_within
 
 _TRACK = {name: DTYPES[name] for name in (*PAPER_INPUTS, "charge", "pdg", "weight", "conversion")}
 _RINGS = 10
+# A row is measured about as many times as its weight says. Those of Decays stay below 30.
+LARGEST_WEIGHT = 100.0
+# In cm and ns.
+_FARTHEST_START = 1e9
 
 
 class BarrelResponse(DetectorTask):
@@ -52,7 +58,8 @@ class BarrelResponse(DetectorTask):
 
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         flights, detector = chunk[self.flights], self._detector
-        event, is_real = flights.event_index, flights["real"]
+        self._require_sound(flights)
+        event, is_real = flights.event_index, flags(self.flights, flights, "real")
         own, at_tof, at_ecal = passages(flights, detector)
         is_tracked = own["rows"] >= FEWEST_HITS
         multiplicity = np.bincount(event[is_tracked & is_real], minlength=len(chunk))
@@ -104,6 +111,14 @@ class BarrelResponse(DetectorTask):
         header = chunk[EVENT].columns | {"multiplicity": multiplicity.astype(np.int32)}
         return {self.tracks: Collection(columns, offsets), EVENT: Collection(header)}
 
+    def _require_sound(self, flights: Collection) -> None:
+        pdg_codes(self.flights, flights)
+        # The field turns a momentum, so that one component may grow.
+        require_bounded(self.flights, flights, MOMENTUM, 2 * LARGEST_ENERGY)
+        require_bounded(self.flights, flights, ("x", "y", "z", "time"), _FARTHEST_START)
+        require_within(f"{self.flights}.path", flights["path"], 0, np.inf)
+        require_within(f"{self.flights}.weight", flights["weight"], 0, LARGEST_WEIGHT)
+
     def _sampled(self, own: Columns) -> Columns:
         electron, light, heavy = (weights_at(table, own["p"]) for table in self._weights)
         is_electron = own["is_electromagnetic"]
@@ -124,7 +139,7 @@ class BarrelResponse(DetectorTask):
         """The arrivals of `rows` with the signals in their rings, and the signals by ring."""
         width, points_at = 2 * barrel.half_length / _RINGS, ~np.isnan(arrivals["length"])
         along = np.where(points_at, arrivals["z"] + barrel.half_length, 0) // width
-        ring = np.where(points_at, event * _RINGS + along.astype(int), -1)
+        ring = np.where(points_at, event * _RINGS + along.astype(int).clip(0, _RINGS - 1), -1)
         is_left = ~np.isnan(signals["time"])
         order = np.argsort(ring[real[is_left]], kind="stable")
         rings = ring[real[is_left]][order]

@@ -48,11 +48,12 @@ def weight_tables(sampling: Sampling) -> np.ndarray:
 
 @helper
 def weight_at(table: np.ndarray, p: float) -> float:
-    return table[int(min(p / _STEP, _STEPS - 1))]
+    step = p / _STEP
+    return table[int(step) if step < _STEPS else _STEPS - 1]  # NaN too takes the last
 
 
 def weights_at(table: np.ndarray, p: np.ndarray) -> np.ndarray:
-    return table[np.minimum(p / _STEP, _STEPS - 1).astype(int)]
+    return table[np.fmin(p / _STEP, _STEPS - 1).astype(int)]
 
 
 def trials_for(table: np.ndarray, pt: np.ndarray, pz: np.ndarray) -> np.ndarray:

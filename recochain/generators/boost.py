@@ -14,15 +14,24 @@ from recochain.nuclei import nucleon_numbers
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Need, Schema, Schemas
 from recochain.task import Task, reads
+from recochain.values import (
+    LARGEST_ENERGY,
+    pdg_codes,
+    require_beam_energies,
+    require_bounded,
+    widened,
+)
 
 _FEWEST_NUCLEONS = 200
 _FASTEST_NUCLEON = 100.0
+_BOOSTED = dict.fromkeys(("pz", "energy", "z", "t"), "float32")
 
 
 class BoostToTarget(Task):
     """Boosts `Particle` to the frame where the target is at rest.
 
-    Energies come from each particle's mass and momentum, as in FairRoot.
+    Energies come from each particle's mass and momentum, as in FairRoot. A particle whose mass is
+    NaN, such as a resonance that the tables lack, gets NaN and is counted.
     """
 
     replaces_input = True
@@ -37,11 +46,13 @@ class BoostToTarget(Task):
         particles = inputs[self.particles]
         Need(("pdg", *MOMENTUM, "mass")).require(self.particles, particles)
         self._frame = frames.known_frame(self.particles, particles)
+        self._boosted = particles = widened(particles, _BOOSTED)
         return {self.particles: replace(particles, tags={**particles.tags, "frame": frames.TARGET})}
 
     def check(self, sample: Chunk) -> None:
         particles = sample[self.particles]
-        sizes = nucleon_numbers(particles["pdg"])
+        self._require_momenta(particles)
+        sizes = nucleon_numbers(pdg_codes(self.particles, particles))
         if not self.check_inputs or sizes.sum() < _FEWEST_NUCLEONS:
             return
         nuclei, sizes = particles.where(sizes > 0), sizes[sizes > 0]
@@ -68,9 +79,8 @@ class BoostToTarget(Task):
     def exec(self, chunk: Chunk) -> dict[str, Collection]:
         particles = chunk[self.particles]
         if self._frame == frames.TARGET:
-            return {self.particles: particles}
-        beam_energy = frames.beam_energies(chunk[EVENT], None)[particles.event_index]
-        energy = np.sqrt(sum(particles.column(name, float) ** 2 for name in (*MOMENTUM, "mass")))
+            return {self.particles: self._changed(particles, {})}
+        beam_energy, energy = self._energies(chunk)
         pairs = [("pz", "energy", energy)]
         if all(name in particles for name in PLACE):
             pairs.append(("z", "t", particles["t"]))
@@ -82,7 +92,26 @@ class BoostToTarget(Task):
             changed[time] = frames.to_target_frame(
                 self._frame, beam_energy, time_like, particles[space]
             )
-        columns = {
-            n: changed.get(n, v).astype(v.dtype, copy=False) for n, v in particles.columns.items()
-        }
-        return {self.particles: particles.with_columns(columns)}
+        return {self.particles: self._changed(particles, changed)}
+
+    def _require_momenta(self, particles: Collection) -> np.ndarray:
+        """Returns which particles have a mass. The others may be NaN from an earlier boost."""
+        has_mass = ~np.isnan(particles["mass"])
+        require_bounded(self.particles, particles, (*MOMENTUM, "mass"), LARGEST_ENERGY, has_mass)
+        return has_mass
+
+    def _energies(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        """For each particle, the beam's energy and its own."""
+        particles = chunk[self.particles]
+        if unknown := np.count_nonzero(~self._require_momenta(particles)):
+            chunk.count("particles of unknown mass", unknown)
+        beam_energy = frames.beam_energies(chunk[EVENT], None)
+        require_beam_energies(beam_energy)
+        energy = np.sqrt(sum(particles.column(name, float) ** 2 for name in (*MOMENTUM, "mass")))
+        return beam_energy[particles.event_index], energy
+
+    def _changed(self, particles: Collection, changed: dict[str, np.ndarray]) -> Collection:
+        columns, kinds = particles.columns | changed, self._boosted.fields
+        return particles.with_columns(
+            {name: columns[name].astype(kinds[name].base, copy=False) for name in particles.columns}
+        )

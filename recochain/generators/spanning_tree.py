@@ -9,15 +9,14 @@ from recochain.vectors import boosted, dot, energy_of, plus, scaled
 @kernel
 def find_clusters(
     offsets: np.ndarray,
-    is_nucleon: np.ndarray,
     is_proton: np.ndarray,
     table: np.ndarray,
     distance: float,
     momentum: float,
 ) -> np.ndarray:
-    """For each particle, the first member of its cluster. `table` has the rows x, y, z, t, px,
+    """For each nucleon, the first member of its cluster. `table` has the rows x, y, z, t, px,
     py, pz and mass."""
-    leader = np.arange(len(is_nucleon))
+    leader = np.arange(len(is_proton))
     x, y, z, t, px, py, pz, mass = (
         table[0],
         table[1],
@@ -34,8 +33,6 @@ def find_clusters(
     for event in range(len(offsets) - 1):
         start, stop = np.uint64(offsets[event]), np.uint64(offsets[event + 1])
         for i in range(start, stop):
-            if not is_nucleon[i]:
-                continue
             # The earlier of two nucleons flies on to the time of the later. Their distance
             # across the beam, which no boost of simultaneous events shrinks, rules out most pairs.
             for j in range(start, i):
@@ -44,7 +41,7 @@ def find_clusters(
                     y[i] + vy[i] * own - y[j] - vy[j] * other
                 ) ** 2
             for j in range(start, i):
-                if apart[j] > distance**2 or not is_nucleon[j]:
+                if apart[j] > distance**2:
                     continue
                 first, second = (px[i], py[i], pz[i]), (px[j], py[j], pz[j])
                 beta = scaled(plus(first, second), -1 / (energy[i] + energy[j]))
