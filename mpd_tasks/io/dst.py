@@ -5,7 +5,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from mpd_tasks.io.unpacking import MpdReader, Tracks, first_of_event, positive
+from mpd_tasks.io.unpacking import MpdReader, Tracks, first_of_event, positive, require_same_rows
 from mpd_tasks.track_fields import NO_TRUTH
 from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf
@@ -59,6 +59,7 @@ def _dca_is_a_position(layout: Layout) -> bool:
     n_events = dca.edges[-1]
     for start in range(0, n_events, _JUDGED_EVENTS):
         block = Block(start, min(start + _JUDGED_EVENTS, n_events))
+        require_same_rows(block, dca, first_point)
         apart = block.values(dca) - block.values(first_point)
         shift = np.repeat(first_of_event(block, vertex, np.nan), np.diff(block.offsets(dca)))
         telling = np.isfinite(apart + shift) & (shift != 0)

@@ -10,8 +10,9 @@ from mpd_tasks.io.unpacking import MpdReader, Tracks, first_of_event, positive
 from mpd_tasks.track_fields import DTYPES, ECAL_FIELDS, NO_TRUTH
 from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf
-from recochain.io.reader import Column, Reader, Translation
+from recochain.io.reader import Block, Column, Reader, Translation
 from recochain.parameters import parameter
+from recochain.values import whole_numbers
 
 _NO_VERTEX = -999
 _CHI2_OVERFLOW = 65535
@@ -74,7 +75,11 @@ class MiniDstEvents(Reader):
         }
 
         def first(leaf: Leaf, otherwise: float) -> Column:
-            return Column(float, (leaf,), lambda block: first_of_event(block, leaf, otherwise))
+            def values(block: Block) -> np.ndarray:
+                found = first_of_event(block, leaf, otherwise)
+                return found if np.isnan(otherwise) else whole_numbers(leaf.name, found, np.int64)
+
+            return Column(float, (leaf,), values)
 
         columns = {
             name: first(leaf, otherwise)

@@ -8,6 +8,7 @@ import numpy as np
 from mpd_tasks.track_fields import DTYPES, NO_TRUTH
 from recochain.io.leaves import Leaf
 from recochain.io.reader import Block, Column, Spelling
+from recochain.values import whole_numbers
 
 
 class TrackTable(Spelling):
@@ -22,6 +23,7 @@ class TrackTable(Spelling):
             return super().column(name, leaf)
 
         def codes(block: Block) -> np.ndarray:
-            return np.where(np.isfinite(block.values(leaf)), block.values(leaf), NO_TRUTH)
+            known = np.where(np.isfinite(block.values(leaf)), block.values(leaf), NO_TRUTH)
+            return whole_numbers(leaf.name, known, self.dtypes[name])
 
         return Column(self.dtypes[name], (leaf,), codes)

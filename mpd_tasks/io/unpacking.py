@@ -14,6 +14,12 @@ from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf
 from recochain.io.reader import Block, Column, Reader, Translation
 from recochain.parameters import parameter
+from recochain.values import whole_numbers
+
+# Matching looks at every pair of a track and a cluster. A central collision has a few million.
+MOST_ECAL_PAIRS = 100_000_000
+# No measurement is as large, and dividing by it would give a plausible zero.
+_LARGEST_MEASURED = 1e20
 
 
 class MpdReader(Reader):
@@ -40,7 +46,15 @@ class MpdReader(Reader):
             return unpacker(self, leaves, block)
 
         def decoded(name: str) -> Callable[[Block], np.ndarray]:
-            return lambda block: getattr(block.once(decoder), name)()
+            def values(block: Block) -> np.ndarray:
+                with np.errstate(over="ignore"):  # a quotient may be absurd, too
+                    found = getattr(block.once(decoder), name)()
+                if np.dtype(self.dtypes[name]).kind == "f":
+                    return _measured(found)
+                kind = np.int8 if self.dtypes[name] == "bool" else self.dtypes[name]
+                return whole_numbers(needs[name][-1], found, kind)
+
+            return values
 
         columns = {
             name: Column(self.dtypes[name], tuple(leaves[path] for path in paths), decoded(name))
@@ -61,6 +75,8 @@ class Tracks(ABC):
 
     def __init__(self, options: Any, leaves: Mapping[str, Leaf], block: Block) -> None:
         self._options, self._leaves, self._block = options, leaves, block
+        self._read: dict[str, np.ndarray] = {}
+        self._first_of_branch: dict[str, Leaf] = {}
 
     @abstractmethod
     def phi(self) -> np.ndarray: ...
@@ -97,19 +113,28 @@ class Tracks(ABC):
 
     def _floats(self, path: str) -> np.ndarray:
         """Wide enough for arithmetic on the packed integers."""
-        return self._block.values(self._leaves[path], np.float64)
+        if path not in self._read:
+            self._read[path] = _measured(self._stored(path))
+        return self._read[path]
+
+    def _stored(self, path: str) -> np.ndarray:
+        leaf = self._leaves[path]
+        values = self._block.values(leaf, np.float64)
+        first = self._first_of_branch.setdefault(path.rpartition(".")[0], leaf)
+        require_same_rows(self._block, leaf, first)
+        return values
 
     def _offsets(self, path: str) -> np.ndarray:
         return self._block.offsets(self._leaves[path])
 
     def _of_event(self, path: str, track_path: str) -> np.ndarray:
         """For each track, the first value in its event."""
-        values = first_of_event(self._block, self._leaves[path], np.nan)
+        values = _measured(first_of_event(self._block, self._leaves[path], np.nan))
         return np.repeat(values, np.diff(self._offsets(track_path)))
 
     def _rows(self, index_path: str, target_path: str) -> np.ndarray:
-        """An index within the event, as a row of the whole block; -1 stays -1."""
-        index = self._floats(index_path).astype(np.int64)
+        """An index within the event, as a row of the whole block. A negative one gives -1."""
+        index = whole_numbers(index_path, self._stored(index_path), np.int32)
         counts, offsets = np.diff(self._offsets(index_path)), self._offsets(target_path)
         rows = index + np.repeat(offsets[:-1], counts)
         if (rows >= np.repeat(offsets[1:], counts))[index >= 0].any():
@@ -136,6 +161,7 @@ class Tracks(ABC):
         clusters = ecal_match.Clusters(*map(self._floats, self.cluster))
         if (rows := self._stored_clusters()) is None:
             offsets = self._offsets(self.origin[0]), self._offsets(self.cluster[0])
+            self._require_few_pairs(*map(np.diff, offsets))
             rows = ecal_match.nearest_clusters(helices, offsets[0], clusters, offsets[1])
             matched = np.count_nonzero(rows >= 0)
             if matched < len(rows) / 2:
@@ -148,6 +174,23 @@ class Tracks(ABC):
                     )
         return rows, ecal_match.path_lengths(helices, clusters, rows)
 
+    def _require_few_pairs(self, tracks: np.ndarray, clusters: np.ndarray) -> None:
+        for event in np.flatnonzero(tracks.astype(np.int64) * clusters > MOST_ECAL_PAIRS):
+            raise InputError(
+                f"entry {self._block.start + event} has {tracks[event]:,} tracks and "
+                f"{clusters[event]:,} ECal clusters, and the limit is {MOST_ECAL_PAIRS:,} pairs; "
+                "give each collision its own entry"
+            )
+
+
+def require_same_rows(block: Block, leaf: Leaf, other: Leaf) -> None:
+    """A tree that was written anew need not give a branch's leaves one counter."""
+    if not np.array_equal(block.offsets(leaf), block.offsets(other)):
+        raise InputError(
+            f"{leaf.name} and {other.name} differ in rows per event; the file is inconsistent, "
+            "so convert it again"
+        )
+
 
 def first_of_event(block: Block, leaf: Leaf, otherwise: float) -> np.ndarray:
     values, offsets = block.values(leaf), block.offsets(leaf)
@@ -157,6 +200,12 @@ def first_of_event(block: Block, leaf: Leaf, otherwise: float) -> np.ndarray:
 def picked(values: np.ndarray, rows: np.ndarray, otherwise: float) -> np.ndarray:
     """Row -1 means no link, and it picks the value put at the end for that purpose."""
     return np.append(values, otherwise)[rows]
+
+
+def _measured(values: np.ndarray) -> np.ndarray:
+    """Infinite and absurd values count as missing."""
+    absurd = abs(values) > _LARGEST_MEASURED
+    return np.where(absurd, np.nan, values) if absurd.any() else values
 
 
 def positive(values: np.ndarray) -> np.ndarray:
