@@ -13,11 +13,13 @@ from mpd_tasks.importing.options import ImportOptions
 from mpd_tasks.reco.track_columns import TrackColumns, roles_among
 from recochain.errors import InputError
 from recochain.io.atomic import check_output
+from recochain.io.text import read_bytes
 from recochain.models.builder import Value
 from recochain.models.card import Card, InputField
 from recochain.models.saving import model_path, save
 
 File = str | os.PathLike[str]
+_GZIP = b"\x1f\x8b"
 
 
 def checked_output(output: File, sources: Sequence[Path], options: ImportOptions) -> Path:
@@ -31,11 +33,10 @@ def content_of(path: Path, largest: int) -> bytes:
         raise InputError(
             f"{path} {'is not a file' if path.exists() else 'does not exist'}; check the path"
         )
-    if path.stat().st_size > largest:
-        raise InputError(
-            f"{path} is over {largest >> 20} MB; check the path, or train a smaller model"
-        )
-    return path.read_bytes()
+    content = read_bytes(path, "classifier", largest, "check the path, or train a smaller model")
+    if content.startswith(_GZIP):
+        raise InputError(f"{path} is compressed; unpack it with gunzip")
+    return content
 
 
 def origin(path: Path, content: bytes) -> dict[str, str]:

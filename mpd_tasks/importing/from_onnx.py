@@ -10,13 +10,13 @@ import onnx
 from mpd_tasks.importing import choosing
 from mpd_tasks.importing.common import File, checked_output, content_of, filled, origin, publish
 from mpd_tasks.importing.options import OnnxOptions
+from recochain import limits
 from recochain.errors import ConfigurationError, InputError, one_line
 from recochain.models.builder import Builder, Value
 from recochain.models.card import CARD_KEY, Card
 from recochain.models.foreign import ForeignModel, Port
 from recochain.models.model import Graph
 
-_LARGEST_FILE = 2**29
 _TRIAL_ROWS = 200
 
 
@@ -28,7 +28,7 @@ def import_onnx(classifier: File, output: File, **settings: Any) -> Card:
     """
     options, source = OnnxOptions(**settings), Path(classifier).expanduser()
     path = checked_output(output, [source], options)
-    content = content_of(source, _LARGEST_FILE)
+    content = content_of(source, limits.FOREIGN_MODEL_BYTES)
     model = ForeignModel(content, source)
     if CARD_KEY in model.metadata:
         raise ConfigurationError(f"{source} has a card already; use it as it is")

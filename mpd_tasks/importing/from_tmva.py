@@ -8,10 +8,11 @@ from typing import Any
 from mpd_tasks.graphs.scoring import Formula, by_interval
 from mpd_tasks.importing.common import File, checked_output, content_of, filled, origin, publish
 from mpd_tasks.importing.options import TmvaOptions
+from recochain import limits
 from recochain.errors import ConfigurationError, listing
 from recochain.models.builder import Builder, Value
 from recochain.models.card import Card, InputField
-from recochain.tmva.classifier import LARGEST_FILE, TmvaClassifier
+from recochain.tmva.classifier import TmvaClassifier
 
 
 def import_tmva(weights: File | Sequence[File], output: File, **settings: Any) -> Card:
@@ -26,7 +27,7 @@ def import_tmva(weights: File | Sequence[File], output: File, **settings: Any) -
     _require_one_for_each_interval(len(sources), options.intervals)
     path, classifiers, origins = checked_output(output, sources, options), [], []
     for source in sources:
-        content = content_of(source, LARGEST_FILE)
+        content = content_of(source, limits.WEIGHT_FILE_BYTES)
         classifiers.append(TmvaClassifier(content, str(source)))
         origins.append(origin(source, content) | classifiers[-1].facts)
     names = list(dict.fromkeys(name for each in classifiers for name in each.columns))
@@ -43,8 +44,8 @@ def import_tmva(weights: File | Sequence[File], output: File, **settings: Any) -
         score += graph.nan_unless_finite([graph.inputs[options.momentum]])
     else:
         score = formulas[0](graph.inputs)
-    limits = {each.method.limits for each in classifiers}
-    ranges = sorted(f"from {each[0]} to {each[1]}" if each else "of any size" for each in limits)
+    ends = {each.method.limits for each in classifiers}
+    ranges = sorted(f"from {each[0]} to {each[1]}" if each else "of any size" for each in ends)
     return publish(
         graph.finish({"score": score}),
         path,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import uproot
 
+from recochain import limits
 from recochain.classes.options import ClassOptions
 from recochain.classes.spectrum import Spectrum, suits_integers
 from recochain.errors import InputError, choices
@@ -48,6 +49,11 @@ def _read(given: Input, name: str) -> tuple[np.ndarray, np.ndarray]:
             raise InputError(
                 f"{name} in {given.name} is a {kind}; name a one-dimensional histogram of the "
                 "observable, or give --observable for a tree"
+            )
+        if file.key(name).data_uncompressed_bytes > limits.HISTOGRAM_BYTES:
+            raise InputError(
+                f"{name} in {given.name} is over {limits.in_megabytes(limits.HISTOGRAM_BYTES)}; "
+                "give it fewer bins"
             )
         found = file[name]
         # ROOT computes uniform edges, so whole numbers can come back with a rounding error.

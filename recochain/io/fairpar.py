@@ -2,14 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from recochain.errors import InputError
 from recochain.io.text import read_text
 
 Container = dict[str, list[float] | str]
 
-_NUMERIC = {"int_t": int, "uint_t": int, "float_t": float, "double_t": float}
+
+def _integer(word: str) -> int:
+    if abs(value := int(word)) >= 2**63:
+        raise ValueError(f"{word[:40]} is too large")
+    return value
+
+
+_NUMERIC: dict[str, Callable[[str], float]] = {
+    "int_t": _integer,
+    "uint_t": _integer,
+    "float_t": float,
+    "double_t": float,
+}
 _TEXT = ("char_t", "text_t")
 _VALUES_PER_LINE = 10
 
@@ -22,10 +34,10 @@ def read_parameters(path: str | os.PathLike[str]) -> dict[str, Container]:
         where = f"{path}, line {number}"
         if line.startswith("#"):
             current = None
-        elif heading := re.fullmatch(r"\[\s*(.+?)\s*\]", line):
-            if heading[1] in containers:
-                raise InputError(f"{where}: [{heading[1]}] appears twice; keep one")
-            current = containers[heading[1]] = {}
+        elif heading := re.fullmatch(r"\[(.+)\]", line):
+            if (title := heading[1].strip()) in containers:
+                raise InputError(f"{where}: [{title}] appears twice; keep one")
+            current = containers[title] = {}
         elif current is not None:
             name, value = _parameter(line, where)
             if name in current:
@@ -89,6 +101,6 @@ def _parameter(line: str, where: str) -> tuple[str, list[float] | str]:
         return name, [_NUMERIC[kind.lower()](word) for word in words]
     except ValueError as error:
         raise InputError(
-            f"{where}: {name} is not a list of {kind} ({error}); separate numbers with spaces "
-            "and use a decimal point"
+            f"{where}: {name} is not a list of {kind} ({str(error)[:100]}); separate numbers "
+            "with spaces and use a decimal point"
         ) from None

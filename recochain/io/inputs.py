@@ -2,14 +2,16 @@
 
 import os
 import re
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import fsspec
 
-from recochain.errors import InputError
+from recochain.errors import InputError, one_line
 from recochain.io.stored import MANIFEST, load_record
+from recochain.io.text import read_text
 
 _LIST_SUFFIXES = (".list", ".lst")
 
@@ -82,19 +84,30 @@ def _expand_path(text: str, tree: str | None) -> list[Input]:
     raise InputError(f"{text} does not exist; check the path")
 
 
+# A glob in a list may match that list.
+_in_a_list = ContextVar("in_a_list", default=False)
+
+
 def _listed(path: Path, tree: str | None) -> list[Input]:
+    if _in_a_list.get():
+        raise InputError(f"this names the list {path}; name only files of events")
     found = []
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+    for number, line in enumerate(read_text(path, "list of files").splitlines(), 1):
         entry = line.strip().strip("\"'")
         if not entry or entry.startswith("#"):
             continue
         where = f"{path}, read as a list of files, line {number}"
         if entry.lower().endswith(_LIST_SUFFIXES) or not entry.isprintable() or len(entry) > 255:
             raise InputError(f"{where}: this is not the path of a file; give one per line")
+        outside = _in_a_list.set(True)
         try:
             found += _expand_path(entry, tree)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
+        except (OSError, ValueError, ImportError, re.error) as error:
+            raise InputError(f"{where}: {one_line(error)}; check the path") from None
+        finally:
+            _in_a_list.reset(outside)
     if not found:
         raise InputError(f"the list {path} names no file; fill it or leave it out")
     return [replace(given, listed_in=str(path)) for given in found]

@@ -9,7 +9,9 @@ import numpy as np
 import onnx
 import onnx.version_converter
 from onnx import helper, numpy_helper
+from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
+from recochain import limits
 from recochain.errors import InputError, one_line
 from recochain.models.builder import OPSET
 
@@ -37,10 +39,13 @@ class ForeignModel:
     def __init__(self, content: bytes, path: Path) -> None:
         try:
             model = onnx.load_model_from_string(content)
+            _require_small_data(model, path, len(content))
             onnx.load_external_data_for_model(model, str(path.parent))
             if not model.graph.node:
                 raise ValueError("it has no graph")
             self._model = model = _modernised(model)
+        except InputError:
+            raise
         except Exception as error:  # protobuf's and onnx's errors share no base class
             raise InputError(
                 f"{path} is damaged or not ONNX, or lacks its data file ({one_line(error)}); "
@@ -115,6 +120,21 @@ def _nested(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
         yield node
         for attribute in node.attribute:
             yield from _nested(attribute.g.node)
+
+
+def _require_small_data(model: onnx.ModelProto, path: Path, n_bytes: int) -> None:
+    """Tensors in files beside the model count towards its size."""
+    nodes = _nested([*model.graph.node, *(n for each in model.functions for n in each.node)])
+    attributes = [each for node in nodes for each in node.attribute]
+    inner = (t for each in attributes for t in (each.t, *each.tensors, *each.g.initializer))
+    for tensor in filter(uses_external_data, (*model.graph.initializer, *inner)):
+        data = ExternalDataInfo(tensor)
+        n_bytes += data.length or (path.parent / data.location).stat().st_size
+    if n_bytes > limits.FOREIGN_MODEL_BYTES:
+        raise InputError(
+            f"{path} with its data is over {limits.in_megabytes(limits.FOREIGN_MODEL_BYTES)}; "
+            "train a smaller model"
+        )
 
 
 def _modernised(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -10,13 +10,12 @@ import numpy as np
 import onnxruntime
 from pydantic import ValidationError
 
-from recochain import plugins
+from recochain import limits, plugins
 from recochain.errors import InputError, listing, one_line
 from recochain.io.stored import load_record
+from recochain.io.text import read_bytes
 from recochain.models.card import CARD_KEY, CHECKSUM_DIGITS, CHECKSUM_KEY, FORMAT, Card
 from recochain.parameters import explain
-
-_LARGEST = 2**30
 
 
 class Graph:
@@ -61,11 +60,9 @@ class Model(Graph):
                     f"the model {path} does not exist; make one with `recochain train`, or name a "
                     f"bundled one: {listing(bundled)}"
                 )
-        if file.stat().st_size > _LARGEST:
-            raise InputError(f"the model {path} is over {_LARGEST >> 20} MB; check the path")
         if file.suffix.lower() == ".xml":
             raise InputError(f"{path} is no ONNX model; convert it with `recochain import-tmva`")
-        graph = file.read_bytes()
+        graph = read_bytes(file, "model", limits.MODEL_BYTES)
         try:
             super().__init__(graph, threads)
         except Exception as error:  # onnxruntime's errors share no base class

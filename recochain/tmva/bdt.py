@@ -4,13 +4,13 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from recochain import limits
 from recochain.models.builder import Value
 from recochain.models.trees import Split, rows_per_call, summed_leaves
 from recochain.tmva.document import children, damaged, is_set, last, number, unsupported
 from recochain.tmva.method import Method
 
 _BOOSTS = ("adaboost", "realadaboost", "adacost", "bagging", "grad")
-_DEEPEST = 200
 
 
 def read_bdt(weights: Element, options: dict[str, str], n_variables: int) -> Method:
@@ -36,8 +36,8 @@ def read_bdt(weights: Element, options: dict[str, str], n_variables: int) -> Met
             return share * number(node, leaf)
         if node.get("NCoef", "0") != "0":
             raise unsupported("Fisher cuts (UseFisherCuts)")
-        if depth == _DEEPEST:
-            raise unsupported(f"a tree of more than {_DEEPEST} levels", "set a lower MaxDepth")
+        if depth == limits.TREE_DEPTH:
+            raise unsupported(f"a tree of more than {depth} levels", "set a lower MaxDepth")
         variable = number(node, "IVar")
         if variable not in range(n_variables):
             raise damaged(f"a tree cuts on variable {variable:g} of {n_variables}")
@@ -56,7 +56,7 @@ def read_bdt(weights: Element, options: dict[str, str], n_variables: int) -> Met
         if is_gradient:
             return total.astype(np.float64).op("Tanh").astype(np.float32)
         # Rounding must not take a unanimous vote beyond its range.
-        return total.clip(*limits)
+        return total.clip(*ends)
 
-    limits = (0 if leaf == "purity" else -1), 1
-    return Method(score, limits, rows_per_call(trees))
+    ends = (0 if leaf == "purity" else -1), 1
+    return Method(score, ends, rows_per_call(trees))

@@ -4,16 +4,24 @@ from collections.abc import Mapping
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from recochain import limits
 from recochain.errors import InputError
 from recochain.models.builder import Value
 from recochain.tmva.bdt import read_bdt
-from recochain.tmva.document import children, is_set, last, number, parsed, text, unsupported
+from recochain.tmva.document import (
+    children,
+    is_set,
+    last,
+    number,
+    parsed,
+    require_at_most,
+    text,
+    unsupported,
+)
 from recochain.tmva.expressions import Expression
 from recochain.tmva.mlp import read_mlp
 from recochain.tmva.transforms import read_transform
 
-# Parsed, a file takes about ten times its size in memory.
-LARGEST_FILE = 2**28
 _METHODS = {"MLP": read_mlp, "BDT": read_bdt}
 # Not Creator, Host and Dir, which are private.
 _PUBLIC_FACTS = ("TMVA Release", "ROOT Release", "Date", "Training events")
@@ -28,7 +36,7 @@ class TmvaClassifier:
         try:
             self._read(parsed(content))
         except InputError as error:
-            raise InputError(f"{name} {error}") from None
+            raise InputError(f"{name} {' '.join(str(error).splitlines())}") from None
 
     def _read(self, root: Element) -> None:
         self.kind = text(root, "Method").partition("::")[0]
@@ -43,9 +51,11 @@ class TmvaClassifier:
         if is_set(options, "Normalise"):
             raise unsupported("the old option Normalise", "train with VarTransform=N")
         variables = children(last(root, "Variables"), "Variable", "NVar")
+        require_at_most(limits.TMVA_VARIABLES, len(variables), "variables")
         variables.sort(key=lambda variable: number(variable, "VarIndex"))
         self._expressions = [Expression(text(variable, "Expression")) for variable in variables]
         transforms = root.findall("Transformations/Transform")
+        require_at_most(limits.TMVA_TRANSFORMS, len(transforms), "transforms")
         self._transforms = [read_transform(each, variables) for each in transforms]
         self.method = _METHODS[self.kind](last(root, "Weights"), options, len(variables))
         self.columns = list(dict.fromkeys(n for each in self._expressions for n in each.columns))

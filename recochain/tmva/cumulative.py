@@ -22,9 +22,10 @@ _DEGREE = 16
 
 
 def read_cumulative(element: Element, size: int) -> Callable[[Value], Value]:
-    grids = [_grid(last(variable, "*/PDF")) for variable in children(element, "Variable")]
-    if len(grids) != size:
-        raise damaged(f"Gauss has {len(grids)} distributions for {size} variables")
+    variables = children(element, "Variable")
+    if len(variables) != size:
+        raise damaged(f"Gauss has {len(variables)} distributions for {size} variables")
+    grids = [_grid(last(variable, "*/PDF")) for variable in variables]
     low, width, table = (np.vstack(part) for part in zip(*grids, strict=True))
     is_flat = text(element, "FlatOrGauss") == "Flat"
 

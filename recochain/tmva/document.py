@@ -1,11 +1,16 @@
 """The XML of a weight file. Messages here and in its readers continue the file's name."""
 
+import codecs
 from typing import NoReturn
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 import numpy as np
 
+from recochain import limits
 from recochain.errors import InputError
+
+# Expat reads a piece to its end even after a refusal.
+_PIECE = 2**22
 
 
 def damaged(cause: str) -> InputError:
@@ -16,7 +21,23 @@ def unsupported(what: str, remedy: str = "train without it, or keep TMVA::Reader
     return InputError(f"uses {what}, which cannot be imported; {remedy}")
 
 
-class _WithoutDoctype(TreeBuilder):
+def require_at_most(limit: int, count: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"has over {limit:,} {what}; check the path, or train a smaller model")
+
+
+class _GuardedBuilder(TreeBuilder):
+    _depth = 0
+
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
+        self._depth += 1
+        require_at_most(limits.NESTING, self._depth, "levels of nesting")
+        return super().start(tag, attributes)
+
+    def end(self, tag: str, /) -> Element:
+        self._depth -= 1
+        return super().end(tag)
+
     def doctype(self, *_: object) -> NoReturn:
         # Entities can make a small file fill the memory.
         raise InputError("has a DOCTYPE, which TMVA never writes; give TMVA's own file")
@@ -24,10 +45,15 @@ class _WithoutDoctype(TreeBuilder):
 
 def parsed(content: bytes) -> Element:
     remedy = "give the NAME.weights.xml that TMVA wrote"
-    parser = XMLParser(target=_WithoutDoctype())
+    # Memory follows these counts, more than the size.
+    require_at_most(limits.WEIGHT_FILE_TAGS, content.count(b"<"), "tags")
+    require_at_most(limits.WEIGHT_FILE_ATTRIBUTES, content.count(b"="), "attributes")
+    parser = XMLParser(target=_GuardedBuilder())
     try:
         # TMVA copies titles and paths in whatever encoding they had.
-        parser.feed(content.decode(errors="replace"))
+        pieces = (content[start : start + _PIECE] for start in range(0, len(content), _PIECE))
+        for piece in codecs.iterdecode(pieces, "utf-8", "replace"):
+            parser.feed(piece)
         root = parser.close()
     except ParseError as error:
         raise InputError(f"is damaged or not XML ({error}); {remedy}") from None

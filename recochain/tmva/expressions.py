@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from recochain import limits
 from recochain.errors import InputError
 from recochain.models.builder import Value
 from recochain.tmva.document import unsupported
 from recochain.tmva.functions import CONSTANTS, FUNCTIONS, OPERATORS, Function
 
-_LONGEST = 2000
 _TOKEN = re.compile(
     r"(?P<number>(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)"
     r"|(?P<name>[A-Za-z_]\w*((::|\.)[A-Za-z_]\w*|\[\d+\])*)"
@@ -27,8 +27,8 @@ Step = str | float | tuple[Function, int]
 
 class Expression:
     def __init__(self, text: str) -> None:
-        if len(text) > _LONGEST:
-            raise _refusal(text, f"over {_LONGEST} characters")
+        if len(text) > limits.FORMULA_LENGTH:
+            raise _refusal(text, f"over {limits.FORMULA_LENGTH} characters")
         try:
             self._steps = _Parser(text).steps
         except RecursionError:

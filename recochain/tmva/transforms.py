@@ -21,7 +21,7 @@ def read_transform(element: Element, variables: Sequence[Element]) -> Transform:
     if name not in _READERS:
         raise unsupported(f"the transform {name}")
     read, written = (_selected(element, side, variables) for side in ("Input", "Output"))
-    if len(read) != len(written):
+    if not len(read) == len(written) <= len(variables):
         raise damaged(f"{name} has {len(read)} inputs and {len(written)} outputs")
     transform, every = _READERS[name](element, len(read)), list(range(len(variables)))
     if read == written == every:
