@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -18,11 +17,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from recochain import limits
 from recochain.errors import InputError
 from recochain.io.leaves import Leaf, LeafType, Values
 from recochain.io.tables.cells import TextColumn, refuse_unsure_marks
 from recochain.io.tables.header import LONGEST_TITLE, SPACES, Header, find_header, is_data
 from recochain.io.tables.table_file import TableFile
+from recochain.io.text import overlong_line
 
 _BLOCK_CHARACTERS = 2**22
 _LONGEST_CELL_LINES = 100
@@ -39,7 +40,8 @@ class CsvFile(TableFile):
         raw.seek(0)
         text = io.TextIOWrapper(raw, encoding, "replace")
         resources.callback(text.detach)  # or it would close a stream that the user opened
-        head = list(islice(text, 2 * LONGEST_TITLE))
+        head = [line for _ in range(2 * LONGEST_TITLE) if (line := _next_line(text))]
+        _require_short_lines("".join(head), 0)
         header = find_header(head, self.name)
         columns = {i: TextColumn(name) for i, name in enumerate(header.names) if name}
         store, edges = resources.enter_context(tempfile.TemporaryFile()), [0]  # noqa: SIM115
@@ -63,25 +65,45 @@ def _blocks(
 ) -> Iterator[tuple[Any, Callable[[int], int]]]:
     """Tables of text, each with the way from its rows to the file's line numbers."""
     before = header.lines
-    while block := first + text.read(_BLOCK_CHARACTERS) + text.readline():
+    while block := first + text.read(_BLOCK_CHARACTERS) + _next_line(text):
         first, quotes = "", block.count('"')
         for _ in range(_LONGEST_CELL_LINES):  # a quoted cell may span lines
             if quotes % 2:
-                line = text.readline()
+                line = _next_line(text)
                 block, quotes = block + line, quotes + line.count('"')
+        _require_short_lines(block, before)
         if header.delimiter == SPACES:
             block = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", block))
+        n_lines = block.count("\n")
+        # An empty line takes a cell in each column, and a comment takes none.
+        if n_lines * len(header.names) > 8 * len(block):
+            block = block.replace("\n\n", "\n#\n").replace("\n\n", "\n#\n")
         table, lines = _parsed(block, header, before)
         if table.num_rows:
             yield table, lines.__getitem__
-        before += block.count("\n")
+        before += n_lines
+
+
+def _next_line(text: IO[str]) -> str:
+    return text.readline(limits.LINE_LENGTH + 1)
+
+
+def _require_short_lines(block: str, before: int) -> None:
+    if line := overlong_line(block, "\n"):
+        raise InputError(
+            f"line {before + line} is over {limits.LINE_LENGTH:,} characters; check that this is "
+            "a table, or write fewer columns"
+        )
 
 
 def _parsed(block: str, header: Header, before: int) -> tuple[Any, np.ndarray]:
-    odd: list[Any] = []
+    skipped: list[int] = []
+    uneven: list[Any] = []
 
     def note(row: Any) -> str:
-        odd.append(row)
+        skipped.append(row.number)
+        if not uneven and is_data(row.text):
+            uneven.append(row)
         return "skip"
 
     data, names = block.encode(), list(map(str, range(len(header.names))))
@@ -93,13 +115,12 @@ def _parsed(block: str, header: Header, before: int) -> tuple[Any, np.ndarray]:
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
-    for row in odd:
-        if is_data(row.text):
-            raise InputError(
-                f"line {before + row.number} has {row.actual_columns} cells where the table has "
-                f"{len(names)} columns ({row.text[:60]!r}); correct or remove the line"
-            )
-    lines = np.setdiff1d(np.arange(table.num_rows + len(odd)) + 1, [r.number for r in odd], True)
+    for row in uneven:
+        raise InputError(
+            f"line {before + row.number} has {row.actual_columns} cells where the table has "
+            f"{len(names)} columns ({row.text[:60]!r}); correct or remove the line"
+        )
+    lines = np.setdiff1d(np.arange(table.num_rows + len(skipped)) + 1, skipped, True)
     empty = np.ones(table.num_rows, bool)
     for cells in table.columns:
         if empty.any():

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import mode
 
+from recochain import limits
 from recochain.errors import InputError
 
 LONGEST_TITLE = 50
 SPACES = " "
+_MARKS = ",;\t|"
 # What programs and spreadsheets write in place of a number, in lower case.
 WORDS = {"true": "1", "false": "0"} | dict.fromkeys(
     ("", "na", "n/a", "#n/a", "<na>", "null", "none"), "nan"
@@ -45,12 +47,16 @@ def split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def too_many_columns() -> str:
+    return f"the table has over {limits.TABLE_COLUMNS:,} columns; write only those that are needed"
+
+
 def find_header(lines: Sequence[str], name: str) -> Header:
     """Of the lines with as many cells as the rows below, the one with the most names."""
     if not any(map(is_data, lines)):
         raise InputError(f"{name} is empty; write it again")
     stated = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0])
-    delimiters = stated[1] if stated else ",;\t|" + SPACES
+    delimiters = stated[1] if stated else _MARKS + SPACES
     headers = (header for mark in delimiters for header in _candidates(lines, mark))
     best = max(headers, key=lambda header: sum(map(_is_name, {*header.names})), default=None)
     if best is None:
@@ -63,7 +69,14 @@ def find_header(lines: Sequence[str], name: str) -> Header:
 
 
 def _candidates(lines: Sequence[str], delimiter: str) -> Iterator[Header]:
-    rows = [split(line.lstrip("# "), delimiter) for line in lines]
+    rows = []
+    for line in lines:
+        rows.append(split(line.lstrip("# "), delimiter))
+        # Spaces are only a guess, and may stand in another separator's cells.
+        if len(rows[-1]) > limits.TABLE_COLUMNS:
+            if delimiter == SPACES and any(mark in line for mark in _MARKS):
+                return
+            raise InputError(too_many_columns())
     filled = [i for i, line in enumerate(lines) if is_data(line) and "sep=" not in line[:5]]
     numeric = [i for i in filled if any(map(_is_value, rows[i]))]
     for index, cells in enumerate(rows[:LONGEST_TITLE]):

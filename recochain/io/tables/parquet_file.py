@@ -17,6 +17,7 @@ from recochain.io.leaves import Leaf, LeafType, Values
 from recochain.io.tables.table_file import TableFile
 
 _HASHED_BYTES = 2**20
+_MUST_HOLD = "it must hold numbers, or lists of numbers"
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -81,10 +82,19 @@ class _ParquetLeaf(Leaf):
     def n_bytes(self) -> int:
         return sum(8 * part.num_values for part in self._parts)
 
+    def _block_bytes(self, index: int) -> int:
+        return 8 * self._parts[index].num_values
+
+    def _foreseen_rows(self, index: int) -> np.ndarray:
+        # Parquet stores no lengths apart from the values.
+        return np.array([self._parts[index].num_values // max(self._groups[index].num_rows, 1)])
+
     def problem(self) -> str:
+        if self._depth:  # a first row of any size would be unpacked
+            return f"holds lists of {'lists' if self._depth > 1 else self._kind}; {_MUST_HOLD}"
         rows = self._file.iter_batches(1, columns=self._columns, use_threads=False)
         first = next((str(batch[self._top][0].as_py()) for batch in rows), "")
-        return f"holds '{first[:40]}' in row 1; it must hold numbers, or lists of numbers"
+        return f"holds '{first[:40]}' in row 1; {_MUST_HOLD}"
 
     def _read_block(self, index: int) -> Values:
         assert self.type is not None
