@@ -11,6 +11,7 @@ from recochain.schema import Schema
 _PIONS = np.array([-211, 111, 211])
 
 
+@np.errstate(over="ignore", invalid="ignore")  # what overflows is refused
 def standard_particles(
     rows: Collection, schema: Schema, scale: float, per_nucleon: bool
 ) -> Collection:
@@ -41,8 +42,18 @@ def standard_particles(
         columns = {"mass": mass, "charge": charge} | columns
     columns["primary"] = np.ones(len(rows), bool)
     return rows.with_columns(
-        {name: columns[name].astype(kind) for name, kind in schema.fields.items()}
+        {name: _stored(columns[name], kind, name) for name, kind in schema.fields.items()}
     )
+
+
+def _stored(values: np.ndarray, kind: np.dtype, name: str) -> np.ndarray:
+    stored = values.astype(kind)
+    wrong = values[np.isinf(stored) if kind.kind == "f" else abs(stored - 1.0 * values) >= 1]
+    if len(wrong):
+        raise InputError(
+            f"a particle's {name} is {wrong[0]:g}, which is too large; correct the file"
+        )
+    return stored
 
 
 def _whole(columns: dict[str, np.ndarray], name: str) -> np.ndarray:

@@ -9,11 +9,11 @@ from typing import Any
 import fsspec
 import numpy as np
 
+from recochain import limits
 from recochain.errors import InputError, one_line
+from recochain.io.text import overlong_line
 
 _BLOCK_BYTES = 2**20
-LONGEST_LINE = 2**16
-MOST_PARTICLES = 1_000_000
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -63,13 +63,17 @@ class Lines:
         self._at, self.number = len(self._text), self.number + len(lines)
         return lines
 
+    def particle_count(self, stated: float) -> int:
+        if not 0 <= stated <= limits.EVENT_ROWS or stated % 1:
+            raise self.error(
+                f"an event has {stated:,.10g} particles, and the limit is {limits.EVENT_ROWS:,}; "
+                "correct the count, or split the event"
+            )
+        return int(stated)
+
     def rows(self, n_rows: int, n_columns: int, what: str | None = None) -> np.ndarray:
         from recochain.generators.formats.number_rows import parse_rows  # loads numba
 
-        if not 0 <= n_rows <= MOST_PARTICLES:
-            raise self.error(
-                f"an event has {n_rows:,} particles, and the limit is {MOST_PARTICLES:,}"
-            )
         out, filled = np.empty((n_rows, n_columns)), 0
         while filled < n_rows:
             if self._at == len(self._text) and not self._refill():
@@ -112,9 +116,11 @@ class Lines:
             text = self._unfinished + (fresh or b"\n" * bool(self._unfinished))
             end = text.rfind(b"\n") + 1
             self._text, self._unfinished, self._at = text[:end], text[end:], 0
-            if len(self._unfinished) > LONGEST_LINE:
+            if line := overlong_line(text, b"\n"):
                 raise self.error(
-                    f"a line is over {LONGEST_LINE:,} bytes; this is no generator file"
+                    f"the line is over {limits.LINE_LENGTH:,} bytes; this is no generator file, so "
+                    "check the path",
+                    self.number + line,
                 )
             if end or not fresh:
                 return bool(end)

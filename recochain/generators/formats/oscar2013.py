@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from recochain import limits
 from recochain.generators.batch import Batch, TextEvent, batch_of, grouped, stacked
+from recochain.generators.formats.headers import checked
 from recochain.generators.formats.lines import Lines
 
 _MARK = re.compile(r"#\s*event\s+(\d+)(?:\s+ensemble\s+(\d+))?\s+(in|out|end)\b\s*(\d*)(.*)")
@@ -16,6 +18,10 @@ _FIELDS = {
     "ncoll": "collisions",
 }
 _UNITS = {"px": "GeV", "py": "GeV", "pz": "GeV", "mass": "GeV", "p0": "GeV", "x": "fm"}
+# What an empty block takes in memory, counted in numbers.
+_BLOCK_COST = 64
+# The numbers of an event and its ensemble.
+_Key = tuple[str, str | None]
 
 
 def recognises(first_line: str) -> bool:
@@ -40,12 +46,12 @@ def read(lines: Lines) -> Iterator[Batch]:
         columns = dict(zip(names, stacked(events, len(names)), strict=True))
         if columns.keys() >= {"time_last_coll", "ncoll", "p0", "t", "x", "y", "z"}:
             _back_to_last_collision(columns)
-        yield batch_of(events, {ours: columns[n] for n, ours in _FIELDS.items() if n in columns})
+        fields = {ours: columns[name] for name, ours in _FIELDS.items() if name in columns}
+        yield checked(batch_of(events, fields), lines.name)
 
 
 def _events(lines: Lines, title: str, n_columns: int) -> Iterator[TextEvent]:
-    # The last `out` block of each event and ensemble, until its `end` line gives b.
-    open_events: dict[tuple[str, str | None], tuple[np.ndarray, int] | None] = {}
+    open_events = _OpenEvents(lines, n_columns)
     while lines.peek() is not None:
         line = lines.next()
         mark = _MARK.fullmatch(line)
@@ -58,26 +64,53 @@ def _events(lines: Lines, title: str, n_columns: int) -> Iterator[TextEvent]:
         if kind != "end":
             if not count:
                 raise lines.unexpected(line, "the number of particles")
-            start, rows = lines.number + 1, lines.rows(int(count), n_columns)
-            open_events[number, ensemble] = (rows, start) if kind == "out" else None
+            open_events.read((number, ensemble), lines.particle_count(float(count)), kind == "out")
             continue
         # Some versions repeat another event's number here, so a lone open event is the one.
-        key = next(iter(open_events)) if len(open_events) == 1 else (number, ensemble)
-        # With Only_Final: IfNotEmpty, an event without a collision has no block.
-        rows, start = open_events.pop(key, None) or (np.empty((0, n_columns)), lines.number)
+        key = next(iter(open_events.blocks)) if len(open_events.blocks) == 1 else (number, ensemble)
+        rows, start = open_events.pop(key)
         impact = _IMPACT.search(rest)
         if not re.search(r"\b(yes|no)$|^\s*(impact\s+\S+\.\d{3})?$", rest) and lines.peek() is None:
             raise lines.truncated()
         b = float(impact[1]) if impact else np.nan
-        header = {"number": int(key[0]), "b": b if b >= 0 else np.nan}
+        header = {"number": float(key[0]), "b": b if b >= 0 else np.nan}
         # The file says only whether there were collisions.
         is_empty = re.search(r"scattering_projectile_target\s+no|empty\s+yes", rest)
         lines.events += 1
         yield TextEvent(header | {"collisions": 0 if is_empty else -1}, rows, start)
-    if open_events:
+    if open_events.blocks:
         raise lines.truncated()
 
 
+class _OpenEvents:
+    """The last `out` block of each event and ensemble, until its `end` line gives b."""
+
+    def __init__(self, lines: Lines, n_columns: int) -> None:
+        self.blocks: dict[_Key, tuple[np.ndarray, int]] = {}
+        self._lines, self._n_columns, self._n_rows = lines, n_columns, 0
+        self._no_rows = np.empty((0, n_columns))
+
+    def read(self, key: _Key, n_rows: int, is_kept: bool) -> None:
+        self.pop(key)
+        held = (self._n_rows + n_rows) * self._n_columns + len(self.blocks) * _BLOCK_COST
+        if held > limits.OPEN_NUMBERS:
+            raise self._lines.error(
+                f"the events that have not ended hold over {limits.OPEN_NUMBERS:,} numbers; "
+                "write fewer ensembles or columns, and keep each event's `end` line"
+            )
+        start, rows = self._lines.number + 1, self._lines.rows(n_rows, self._n_columns)
+        self.blocks[key] = rows if is_kept else self._no_rows, start
+        self._n_rows += n_rows * is_kept
+
+    def pop(self, key: _Key) -> tuple[np.ndarray, int]:
+        """The rows and their first line."""
+        # With Only_Final: IfNotEmpty, an event without a collision has no block.
+        rows, start = self.blocks.pop(key, (self._no_rows, self._lines.number))
+        self._n_rows -= len(rows)
+        return rows, start
+
+
+@np.errstate(all="ignore")  # a place that is not finite is refused later
 def _back_to_last_collision(columns: dict[str, np.ndarray]) -> None:
     # Spectators stay, since a cascade freezes their Fermi motion.
     flight = np.where(columns["ncoll"] > 0, columns["t"] - columns["time_last_coll"], 0)

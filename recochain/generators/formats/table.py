@@ -9,11 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from recochain import limits
 from recochain.collection import Collection
 from recochain.errors import InputError, listing
 from recochain.generators.batch import Batch
-from recochain.generators.formats.lines import MOST_PARTICLES, Lines
-from recochain.io.tables.header import LONGEST_TITLE, SPACES, is_data, is_number, split
+from recochain.generators.formats.headers import checked
+from recochain.generators.formats.lines import Lines
+from recochain.io.tables.header import (
+    LONGEST_TITLE,
+    SPACES,
+    is_data,
+    is_number,
+    split,
+    too_many_columns,
+)
 
 EVENT_NUMBER = "Event.number"
 # Names that need no mapping.
@@ -67,19 +76,33 @@ def events_from_rows(blocks: Iterable[Columns], name: str) -> Iterator[Batch]:
 
 
 def _batches(blocks: Iterable[Columns], name: str) -> Iterator[Batch]:
-    rest: Columns = {}
+    # The last event so far, in pieces: joining them at each block would take quadratic time.
+    rest: list[Columns] = []
+    n_rest = 0
     for block in blocks:
-        rows = {key: np.concatenate([rest[key], v]) for key, v in block.items()} if rest else block
-        starts = np.flatnonzero(np.diff(rows[EVENT_NUMBER], prepend=np.nan) != 0)
-        if len(starts) > 1:
-            yield _batch({key: values[: starts[-1]] for key, values in rows.items()}, starts, name)
-        rest = {key: values[starts[-1] :] for key, values in rows.items()} if len(starts) else rest
-        if rest and len(rest[EVENT_NUMBER]) > MOST_PARTICLES:
+        numbers = block[EVENT_NUMBER]
+        if not len(numbers):
+            continue
+        before = np.concatenate(
+            [rest[-1][EVENT_NUMBER][-1:] if rest else numbers[:1], numbers[:-1]]
+        )
+        starts = np.union1d(0, n_rest + np.flatnonzero(numbers != before))
+        sizes = np.diff(starts, append=n_rest + len(numbers))
+        if sizes.max() > limits.EVENT_ROWS:
             raise InputError(
-                f"{name}: an event has over {MOST_PARTICLES:,} rows; check {EVENT_NUMBER}"
+                f"{name}: an event has over {limits.EVENT_ROWS:,} rows; check {EVENT_NUMBER}"
             )
+        rest, n_rest = [*rest, block], sizes[-1]
+        if len(starts) > 1:
+            rows = _joined(rest)
+            yield _batch({key: values[: starts[-1]] for key, values in rows.items()}, starts, name)
+            rest = [{key: values[starts[-1] :] for key, values in rows.items()}]
     if rest:
-        yield _batch(rest, np.array([0, len(rest[EVENT_NUMBER])]), name)
+        yield _batch(_joined(rest), np.array([0, n_rest]), name)
+
+
+def _joined(blocks: list[Columns]) -> Columns:
+    return {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
 
 
 def _batch(rows: Columns, offsets: np.ndarray, name: str) -> Batch:
@@ -92,7 +115,7 @@ def _batch(rows: Columns, offsets: np.ndarray, name: str) -> Batch:
         header[field] = values[offsets[:-1]]
         if not np.array_equal(np.repeat(header[field], np.diff(offsets)), values, equal_nan=True):
             raise InputError(f"{name}: {key} varies within an event; check its column")
-    return Batch(header, Collection(particles, offsets))
+    return checked(Batch(header, Collection(particles, offsets)), name)
 
 
 def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
@@ -116,7 +139,7 @@ def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
                         f"found {row.strip()[:60]!r}; correct or remove the line",
                         number,
                     ) from None
-            raise
+            raise lines.error("a quoted cell spans lines; put each row on one line") from None
         tail = [*tail, *rows[-20:]][-20:]
         if lines.lacked_last_newline:
             _require_whole_number(lines, tail)
@@ -164,7 +187,9 @@ def _find_columns(
             break
         if not line.replace("\t", "").isprintable():
             break
-        delimiter, cells = _cells(_from_fortran(line))
+        delimiter, cells = _cells(_from_fortran(line)[: limits.LINE_LENGTH])
+        if len(cells) > limits.TABLE_COLUMNS:
+            raise lines.error(too_many_columns(), lines.number + 1)
         if is_data(line) and sum(map(is_number, cells)) >= 4:
             headers = (_cells(text.lstrip("# "))[1] for text in reversed(above))
             # The best, since a row of units may stand under the names.

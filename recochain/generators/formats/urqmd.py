@@ -7,9 +7,9 @@ import numpy as np
 
 from recochain import frames
 from recochain.generators.batch import Batch, TextEvent, batch_of, grouped, stacked
+from recochain.generators.formats.headers import beam_code, checked
 from recochain.generators.formats.lines import Lines
 from recochain.generators.formats.urqmd_codes import pdg_codes
-from recochain.nuclei import ion_code
 
 _NUMBER = r"\s*([-+]?\d*\.?\d+(?:[EeDd][-+]?\d+)?)"
 _HEADER = {
@@ -41,7 +41,7 @@ def read(lines: Lines) -> Iterator[Batch]:
         pdg = pdg_codes(kind, charge)
         fields = {"pdg": pdg, "px": px, "py": py, "pz": pz, "mass": mass, "charge": charge}
         fields |= {"energy": energy, "collisions": collisions, "t": t, "x": x, "y": y, "z": z}
-        batch = batch_of(events, fields)
+        batch = checked(batch_of(events, fields), lines.name)
         for row in np.flatnonzero(pdg == 0)[:1]:
             event = batch.particles.event_index[row]
             raise lines.error(
@@ -60,19 +60,17 @@ def _events(lines: Lines) -> Iterator[TextEvent]:
         # Each output time has a block, and the last is the final state.
         while True:
             count, time = _integers(lines, 2, "the number of particles and the time")
+            n_rows = lines.particle_count(count)
             counters = _integers(lines, 1, "the collision counters")
             line = lines.number + 1
-            rows = lines.rows(count, _COLUMNS[int(found["output_file"][0])])
+            rows = lines.rows(n_rows, _COLUMNS[int(found["output_file"][0])])
             if not (lines.peek() or "U")[0].isdigit():
                 break
         (interval,), (end,) = found.get("interval", [np.inf]), found.get("total_time", [0])
         # A block is missing if the next output was still due. The file rounds its times down.
         if lines.peek() is None and time + interval + bool(interval % 1) <= end:
             raise lines.truncated()
-        beams = [
-            int(ion_code(*found[n])) if found.get(n, [0])[0] else 0
-            for n in ("projectile", "target")
-        ]
+        beams = [beam_code(*found.get(name, (0, 0))) for name in ("projectile", "target")]
         # An afterburner has no beams, and its energy and betas are placeholders.
         is_afterburner = found.get("projectile") == found.get("target") == [0, 0]
         betas = [] if is_afterburner else found.get("betas", [])
@@ -106,9 +104,10 @@ def _header(lines: Lines) -> dict[str, list[float]]:
     }
 
 
-def _integers(lines: Lines, count: int, what: str) -> list[int]:
+def _integers(lines: Lines, count: int, what: str) -> list[float]:
+    """As floats, which take any number of digits."""
     line = lines.next()
     words = line.split()
     if len(words) < count or not all(word.isdecimal() for word in words):
         raise lines.unexpected(line, what)
-    return [int(word) for word in words[:count]]
+    return [float(word) for word in words[:count]]
