@@ -65,9 +65,7 @@ def two_beside_one(folder, repeats):
         ),
         ("`cee-digi`, 300,000 events, one file", digi, points(folder, 300_000), "out.root"),
     ]
-    print(
-        "| Run | One process, s | `-j 2` | Dask, 1 worker | Dask, 2 workers |\n|---|---|---|---|---|"
-    )
+    print("| Run | Alone, s | `-j 2` | Dask, 1 worker | Dask, 2 workers |\n|---|---|---|---|---|")
     cluster = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.Client(n_workers=1, set_as_default=False, **cluster) as one,

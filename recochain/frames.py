@@ -12,6 +12,9 @@ from recochain.collection import Collection
 from recochain.constants import PROTON_MASS
 from recochain.errors import ConfigurationError, InputError
 from recochain.schema import Schema
+from recochain.values import LARGEST_ENERGY, require_within
+
+_LOWEST_BEAM_ENERGY = 1e-6
 
 TARGET, NUCLEON_NUCLEON, PROJECTILE, UNKNOWN = "target", "nucleon-nucleon", "projectile", "unknown"
 # The rapidity of each frame, seen from the target, as a share of the beam's.
@@ -57,7 +60,9 @@ def beam_energies(header: Collection, given: float | None) -> np.ndarray:
                 "the file does not give the beam energy; give it in GeV per nucleon, with "
                 "--beam-energy or beam_energy="
             )
+        require_within("Event.beam_energy", stored, _LOWEST_BEAM_ENERGY, LARGEST_ENERGY)
         return stored
+    require_within("beam_energy", np.array([given]), _LOWEST_BEAM_ENERGY, LARGEST_ENERGY)
     differing = stored[(stored > 0) & ~np.isclose(stored, given, rtol=0.02)]
     if len(differing):
         raise InputError(

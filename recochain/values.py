@@ -12,7 +12,6 @@ from recochain.schema import Schema
 
 # In GeV. Ten times as much would round a pion's velocity to that of light.
 LARGEST_ENERGY = 1e6
-_LOWEST_BEAM_ENERGY = 1e-6
 
 
 def whole_numbers(name: str, values: np.ndarray, dtype: Any) -> np.ndarray:
@@ -70,10 +69,6 @@ def flags(name: str, rows: Collection, field: str) -> np.ndarray:
     if rows[field].dtype == bool:
         return rows[field]
     return whole_numbers(f"{name}.{field}", rows[field], np.int64) != 0
-
-
-def require_beam_energies(energies: np.ndarray) -> None:
-    require_within("Event.beam_energy", energies, _LOWEST_BEAM_ENERGY, LARGEST_ENERGY)
 
 
 def widened(schema: Schema, kinds: Mapping[str, Any]) -> Schema:

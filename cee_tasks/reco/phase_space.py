@@ -16,7 +16,6 @@ from recochain.values import (
     LARGEST_ENERGY,
     flags,
     pdg_codes,
-    require_beam_energies,
     require_bounded,
 )
 
@@ -73,7 +72,6 @@ class PhaseSpaceBinner(Task):
         event, mass = particles.event_index[counted], mass[counted]
         px, py, pz = (particles[name][counted].astype(float) for name in ("px", "py", "pz"))
         beam_energy = beam_energies(chunk[self.header], self.beam_energy)[event]
-        require_beam_energies(beam_energy)
         pt = np.hypot(px, py)
         transverse_mass = np.hypot(mass, pt)
         pz = to_target_frame(self._frame, beam_energy, pz, np.hypot(transverse_mass, pz))

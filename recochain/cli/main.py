@@ -80,6 +80,8 @@ def execute(arguments: Sequence[str]) -> int:
         build_app(arguments)(list(arguments), prog_name="recochain")
     except SystemExit as stop:
         return int(stop.code or 0)
+    except _Terminated:
+        return 128 + signal.SIGTERM
     except RecochainError as error:
         if isinstance(error, TaskError) and error.__cause__:
             traceback.print_exception(error.__cause__)
@@ -91,9 +93,16 @@ def execute(arguments: Sequence[str]) -> int:
     return 0
 
 
+class _Terminated(BaseException):
+    """A batch system ends a job with SIGTERM. As an exception, it removes unfinished files."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated
+
+
 def main() -> int:
-    # A batch system ends a job with SIGTERM; as an exception, it lets unfinished files be removed.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _terminate)
     # Workers are the way to more cores; idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The libraries make a million objects as they load, and collecting among them finds nothing.

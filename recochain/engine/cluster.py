@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import distributed
+from distributed.comm import CommClosedError
 
 from recochain.engine import remote
 from recochain.engine.executor import Executor, Failure, outcome
@@ -80,7 +81,7 @@ class Cluster(Executor):
                 timeout=_CONNECT_SECONDS,
                 set_as_default=False,
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, AssertionError) as error:
             raise ConfigurationError(
                 f"no Dask scheduler answers at {self._given} ({one_line(error)}); check that it "
                 "runs, and give its address as tcp://HOST:PORT"
@@ -100,8 +101,8 @@ def _result(job: Job[T], future: Any) -> T:
         raise TaskError(
             f"each worker that took {job} died; it crashed, or was killed for its memory or time"
         ) from error
-    except CancelledError as error:
-        raise TaskError(f"Dask gave up {job}; check that its scheduler still runs") from error
+    except (CancelledError, CommClosedError):
+        raise TaskError(f"Dask gave up {job}; check that its scheduler still runs") from None
     except Exception as error:
         raise TaskError(f"a Dask worker failed ({job}): {one_line(error)}") from error
     return outcome(answer)

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 from collections import defaultdict
+from collections.abc import Iterator
 
 from recochain.task import BaseTask
 
@@ -23,13 +24,19 @@ def _definition(owner: type) -> str:
         module = ast.parse(inspect.getsource(inspect.getmodule(owner)))  # type: ignore[arg-type]
     except (OSError, TypeError, SyntaxError):  # typed at a prompt
         return ""
-    defining = defaultdict(list)
-    for node in module.body:
+    defining: dict[str, list[ast.AST]] = defaultdict(list)
+    for node in _statements(module):
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             defining[node.name].append(node)
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            for name in _names(node, ast.Store):
-                defining[name].append(node)  # type: ignore[arg-type]
+            continue
+        for name in _names(node, ast.Store):
+            defining[name].append(node)
+        # As in CUTS["n"] = 3 or CUTS.update(...).
+        changed = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", node)
+        if isinstance(node, ast.Expr):
+            changed = getattr(getattr(node.value, "func", None), "value", node)
+        if changed is not node and (name := "".join(_names(changed, ast.Load)[:1])) in defining:
+            defining[name].append(node)
     classes = (node for node in ast.walk(module) if isinstance(node, ast.ClassDef))
     used: list[ast.AST] = [node for node in classes if node.name == owner.__name__]
     for user in used:  # it grows as it is read
@@ -37,6 +44,15 @@ def _definition(owner: type) -> str:
         for name in _names(user, ast.Load):
             used += [node for node in defining[name] if node not in used and name not in own]
     return "\n".join(map(ast.unparse, used))
+
+
+def _statements(block: ast.AST) -> Iterator[ast.AST]:
+    """Those that run when the file does, also under an `if` or a `for`."""
+    for node in ast.iter_child_nodes(block):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node
+        elif isinstance(node, ast.stmt | ast.ExceptHandler):
+            yield from _statements(node) if hasattr(node, "body") else [node]
 
 
 def _names(node: ast.AST, use: type) -> list[str]:

@@ -39,6 +39,12 @@ def clipped(spans: Iterable[Span], start: int, stop: int | None) -> Iterator[Spa
             return
 
 
+def no_longer_than(spans: Iterable[Span], size: int) -> Iterator[Span]:
+    for span in spans:
+        for start in range(span.start, span.stop, size):
+            yield replace(span, start=start, stop=min(start + size, span.stop))
+
+
 def by_block(spans: Iterable[Span]) -> Iterator[tuple[Span, ...]]:
     """Group spans so that two workers seldom decompress the same block."""
     group: list[Span] = []

@@ -49,7 +49,8 @@ def packed(worker: Worker) -> bytes:
     finally:
         for module in own:
             cloudpickle.unregister_pickle_by_value(module)
-    return pickle.dumps((str(Path.cwd()), versions(), _conditions(worker), pickled.getvalue()))
+    folders = Path.cwd(), set(map(str, _script_folders()))
+    return pickle.dumps((*folders, versions(), _conditions(worker), pickled.getvalue()))
 
 
 def do(run: str, parcel: bytes, job: bytes) -> Any:
@@ -74,11 +75,12 @@ def _taken(run: str) -> list[Worker]:
 
 
 def _worker_for(run: str, parcel: bytes) -> Worker:
-    folder, libraries, conditions, pickled = pickle.loads(parcel)
+    folder, imports, libraries, conditions, pickled = pickle.loads(parcel)
     key = run, threading.get_ident()
     try:
         os.chdir(folder)  # for relative paths, in any task's parameters too
         if key not in _workers:
+            sys.path += imports - set(sys.path)  # for what a task imports as it runs
             _require_same(libraries, versions(), "versions")
             with _unpacking:
                 worker = pickle.loads(pickled)
@@ -104,20 +106,19 @@ def _conditions(worker: Worker) -> dict[str, Any]:
     return jsonable({step.label: step.task.conditions() for step in worker.plan.steps})
 
 
+def _script_folders() -> set[Path]:
+    main = getattr(sys.modules["__main__"], "__file__", None)
+    return {Path.cwd(), *plugins.script_folders, *([Path(main).resolve().parent] if main else [])}
+
+
 def _own_modules() -> list[ModuleType]:
     """Those that are not installed, and lie beside a steering script or in the working folder."""
-    main = getattr(sys.modules["__main__"], "__file__", None)
-    folders = {
-        Path.cwd(),
-        *plugins.script_folders,
-        *([Path(main).resolve().parent] if main else []),
-    }
-    found = []
+    folders, found = _script_folders(), []
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-        if file and file.endswith(".py") and name.isidentifier() and name == module.__name__:
-            path = Path(file).absolute()
-            if path.parents[path.name == "__init__.py"] in folders:
+        if file and file.endswith(".py") and name == module.__name__:
+            depth = name.count(".") + file.endswith("__init__.py")
+            if folders & set(Path(file).absolute().parents[depth : depth + 1]):
                 found.append(module)
     installed = packages_distributions() if found else {}
-    return [module for module in found if module.__name__ not in installed]
+    return [module for module in found if module.__name__.partition(".")[0] not in installed]

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from recochain.chunk import Chunk
-from recochain.engine.division import by_block, by_part, part_size
+from recochain.engine.division import by_block, by_part, no_longer_than, part_size
 from recochain.engine.executor import Executor, InProcess
 from recochain.engine.options import ProductionOptions
 from recochain.engine.plan import Plan
@@ -71,9 +71,12 @@ class Run:
         size = self._options.part_events or part_size(
             self._selection.n_events, self._worker.source.part_events, self._executor.size() or 1
         )
-        asked = Division(self._options.chunk, size)
+        asked = Division(self._options.chunk, size, self._options.part_events is not None)
         with sink.open(self.plan.written, self.provenance(), asked) as division:
-            groups = by_part(self._selection.spans(division.chunk), division.part_events)
+            every = self._selection.spans(division.chunk)
+            if division.is_strict:
+                every = no_longer_than(every, int(division.part_events))
+            groups = by_part(every, division.part_events)
             jobs = (EventJob(spans, sink.new_part(self._origin(spans))) for spans in groups)
             is_counted = all(each.n_events is not None for each in self._selection.inputs)
             for _ in self._do(jobs, is_counted):

@@ -112,7 +112,7 @@ def _addressed(step: Step, where: object) -> Iterator[None]:
         yield
     except RecochainError as error:
         raise error.at(f"{step.label} ({where}): ") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         detail = "".join(
             f", {note}" for note in getattr(error, "__notes__", []) if "\n" not in note
         )

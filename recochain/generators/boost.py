@@ -17,7 +17,6 @@ from recochain.task import Task, reads
 from recochain.values import (
     LARGEST_ENERGY,
     pdg_codes,
-    require_beam_energies,
     require_bounded,
     widened,
 )
@@ -106,7 +105,6 @@ class BoostToTarget(Task):
         if unknown := np.count_nonzero(~self._require_momenta(particles)):
             chunk.count("particles of unknown mass", unknown)
         beam_energy = frames.beam_energies(chunk[EVENT], None)
-        require_beam_energies(beam_energy)
         energy = np.sqrt(sum(particles.column(name, float) ** 2 for name in (*MOMENTUM, "mass")))
         return beam_energy[particles.event_index], energy
 

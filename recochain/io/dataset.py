@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -13,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from recochain.errors import ConfigurationError, InputError
 from recochain.io.atomic import published, require_writable
+from recochain.io.checksum import verified_events
 from recochain.io.comparison import first_difference
 from recochain.io.inputs import Input
 from recochain.io.results import exact_results, store_results
@@ -24,6 +26,7 @@ from recochain.schema import Schemas
 _LOCK = ".lock"
 # The manifest of a run that has begun, less its outcome.
 _UNFINISHED = "unfinished.json"
+_PLACE = ("token", "part", "entries")
 # Parts and results, whole or not. The token tells one run's files from another's.
 _RUN_FILE = re.compile(r"\.?(?:part-\d+|results)-(?P<token>[0-9a-f]{8})\.root(?:\.\w+\.tmp)?")
 
@@ -34,6 +37,8 @@ class Division:
 
     chunk: int | None
     part_events: float
+    # Whether chunks are cut, where one is larger than a part.
+    is_strict: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,11 @@ class Part:
         if self.path.exists():
             with suppress(InputError), closing(TreeFile(Input(str(self.path)))) as file:
                 record = file.record or {}
-                if record.get("entries") == self.record["entries"] and not record["corrupt"]:
+                if (
+                    all(record.get(key) == self.record[key] for key in _PLACE)
+                    and not record["corrupt"]
+                ):
+                    deque(verified_events(file), maxlen=0)
                     return record, exact_results(self.path)
         return None
 
@@ -108,7 +117,8 @@ class DatasetSink:
         """`origin` has the part's own `inputs` and `entries`."""
         number = len(self._parts)
         self._parts.append({"file": (name := f"part-{number:05d}-{self._token}.root")})
-        return Part(self.path / name, self._schemas, self._record | origin | {"part": number})
+        place = {"token": self._token, "part": number}
+        return Part(self.path / name, self._schemas, self._record | origin | place)
 
     def conclude(self, outcome: dict[str, Any], results: Mapping[str, Any]) -> None:
         self._manifest |= outcome | {"results": {}}
@@ -132,13 +142,14 @@ class DatasetSink:
             )
 
     def _refuse_other_shard(self) -> None:
-        if own := self._record.get("shard"):
-            other = (latest_attempt(self.path) or {}).get("shard", own)
-            if other["of"] == own["of"] and other != own:
-                raise ConfigurationError(
-                    f"{self.path} holds shard {other['index']}/{other['of']}; give each shard "
-                    "its own output, with its number in the name"
-                )
+        own = other = self._record.get("shard")
+        with suppress(InputError):  # a damaged record may be overwritten
+            other = (latest_attempt(self.path) or {}).get("shard")
+        if own and other and other["of"] == own["of"] and other != own:
+            raise ConfigurationError(
+                f"{self.path} holds shard {other['index']}/{other['of']}; give each shard its own "
+                "output, with its number in the name"
+            )
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -56,7 +56,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} has no {MANIFEST}, so it is not a finished dataset; run its job to the "
             f"end, or name files with a glob such as '{folder / '*.root'}'"
         )
-    return load_record((folder / MANIFEST).read_bytes(), str(folder / MANIFEST))
+    manifest = load_record((folder / MANIFEST).read_bytes(), str(folder / MANIFEST))
+    if "parts" not in manifest:
+        raise InputError(f"{folder / MANIFEST} lists no parts; write the dataset again")
+    return manifest
 
 
 def _expand_path(text: str, tree: str | None) -> list[Input]:

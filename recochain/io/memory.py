@@ -21,6 +21,7 @@ from recochain.models.columns import (
 )
 from recochain.schema import EVENT, EVENT_DEFAULTS, EVENT_FIELDS, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span, Surveyed
+from recochain.values import whole_numbers
 
 NAME = "data in memory"
 Table = dict[str, Column]
@@ -141,6 +142,8 @@ class MemorySource(Source):
             if offsets is not None or (name == "uid" and values.size and values.dtype.kind == "f"):
                 kind = "integer" if name == "uid" else "number"
                 raise InputError(f"{EVENT}.{name} must be one {kind} for each event")
+            if dtype.kind == "i" and name != "uid":
+                values = whole_numbers(f"{EVENT}.{name}", values, dtype)
             columns[name] = np.full((self._size, *values.shape[1:]), values, dtype)
         if "uid" not in columns:
             described = {EVENT: Collection(columns)} if columns else {}

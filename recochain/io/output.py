@@ -1,15 +1,20 @@
 """A finished output, file or dataset, opened again."""
 
 import os
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from recochain.chunk import Chunk
 from recochain.errors import InputError
+from recochain.io.checksum import verified_events
 from recochain.io.inputs import Input, read_manifest
 from recochain.io.results import exact_results
 from recochain.io.tree_file import TreeFile
+
+_RECORDED = {"chain", "inputs", "entries", "cut_flow", "counters", "corrupt"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,10 @@ class Output:
     record: dict[str, Any]
     event_files: list[Path]
     results_file: Path | None
+
+    def __post_init__(self) -> None:
+        for key in _RECORDED - self.record.keys():
+            raise InputError(f"the record of {self.path} lacks '{key}'; write it again")
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -33,6 +42,14 @@ class Output:
             if "part" in file.record:
                 raise InputError(f"{path} is one part of a dataset; give its folder")
             return cls(path, file.record, [path], path)
+
+    def events(self) -> Iterator[Chunk]:
+        for number, path in enumerate(self.event_files):
+            with closing(TreeFile(Input(str(path)))) as file:
+                place = [(file.record or {}).get(key) for key in ("token", "part")]
+                if self.path.is_dir() and place != [self.record["token"], number]:
+                    raise InputError(f"{path} is not the file that was written there; restore it")
+                yield from verified_events(file)
 
     def results(self) -> dict[str, Any]:
         return exact_results(self.results_file) if self.results_file else {}

@@ -7,7 +7,8 @@ import base64
 import io
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import awkward as ak
@@ -16,6 +17,8 @@ import numpy as np
 from recochain.errors import TaskError, one_line
 
 _COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+# Loaded when needed, as their libraries are not among our dependencies.
+_CODERS = {"histogram": "recochain.io.histograms", "pandas": "recochain.io.pandas_tables"}
 
 
 def pack(results: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,8 +47,11 @@ def _packed(item: Any) -> Any:
     """A plain value, or a pair of a type's name and its content."""
     pandas = sys.modules.get("pandas")
     if isinstance(item, np.ndarray | np.generic) and not np.ma.isMaskedArray(item):
+        np.save(file := io.BytesIO(), item, allow_pickle=False)
         kind = "array" if isinstance(item, np.ndarray) else "scalar"
-        return [kind, _as_text(lambda file: np.save(file, item, allow_pickle=False))]
+        return [kind, base64.b64encode(file.getvalue()).decode()]
+    if isinstance(item, complex):
+        return ["complex", [item.real, item.imag]]
     if item is None or isinstance(item, bool | int | float | str):
         return item
     if isinstance(item, Mapping):
@@ -56,14 +62,10 @@ def _packed(item: Any) -> Any:
     if isinstance(item, ak.Array):
         form, length, buffers = ak.to_buffers(ak.to_packed(item))
         return ["awkward", _packed([form.to_json(), length, buffers])]
-    if pandas and isinstance(item, pandas.DataFrame):
-        return ["DataFrame", _packed([_as_text(item.to_parquet)])]
-    if pandas and isinstance(item, pandas.Series):
-        return ["Series", _packed([item.to_frame("values"), item.name])]
+    if pandas and isinstance(item, pandas.DataFrame | pandas.Series):
+        return ["pandas", _packed(import_module(_CODERS["pandas"]).taken_apart(item))]
     if is_histogram(item):
-        from recochain.io.histograms import taken_apart
-
-        return ["histogram", _packed(taken_apart(item))]
+        return ["histogram", _packed(import_module(_CODERS["histogram"]).taken_apart(item))]
     raise TypeError(f"it holds a {type(item).__name__}")
 
 
@@ -72,32 +74,15 @@ def _unpacked(packed: Any) -> Any:
         return packed
     kind, content = packed
     if kind in ("array", "scalar"):
-        array = np.load(_as_file(content), allow_pickle=False)
+        array = np.load(io.BytesIO(base64.b64decode(content)), allow_pickle=False)
         return array if kind == "array" else array[()]
     if kind in ("dict", "Counter"):
         items = {_unpacked(key): _unpacked(value) for key, value in content}
         return items if kind == "dict" else Counter(items)
     if kind in _COLLECTIONS:
         return _COLLECTIONS[kind](map(_unpacked, content))
-    parts = _unpacked(content)
+    if kind == "complex":
+        return complex(*content)
     if kind == "awkward":
-        return ak.from_buffers(*parts)
-    if kind == "DataFrame":
-        import pandas
-
-        return pandas.read_parquet(_as_file(parts[0]))
-    if kind == "Series":
-        return parts[0]["values"].rename(parts[1])
-    from recochain.io.histograms import put_together
-
-    return put_together(parts)
-
-
-def _as_text(write: Callable[[io.BytesIO], Any]) -> str:
-    file = io.BytesIO()
-    write(file)
-    return base64.b64encode(file.getvalue()).decode()
-
-
-def _as_file(text: str) -> io.BytesIO:
-    return io.BytesIO(base64.b64decode(text))
+        return ak.from_buffers(*_unpacked(content))
+    return import_module(_CODERS[kind]).put_together(_unpacked(content))

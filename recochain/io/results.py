@@ -52,7 +52,7 @@ def _plain(item: Any) -> Any:
         return {"bins": bins, "values": item.values(), "variances": item.variances()}
     if hasattr(item, "to_dict"):
         return item.to_dict("list") if hasattr(item, "columns") else item.to_dict()
-    return item.tolist()
+    return item.tolist() if hasattr(item, "tolist") else str(item)
 
 
 def _in_floats(histogram: Any) -> Any:

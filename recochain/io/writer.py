@@ -14,6 +14,7 @@ from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import ConfigurationError
 from recochain.io.atomic import published
+from recochain.io.checksum import Checksum
 from recochain.io.results import store_exact, store_results
 from recochain.io.stored import RECORD_KEY, TREE, branch_name, dump_record
 from recochain.schema import Schemas
@@ -49,7 +50,8 @@ class TreeWriter:
     def __init__(self, file: Any, schemas: Schemas) -> None:
         self.seconds = 0.0
         self.outcome: dict[str, Any] = {}
-        self._file = file
+        self.checksum = Checksum()
+        self._file, self._schemas = file, schemas
         self._waiting: list[Chunk] = []
         self._waiting_bytes = 0
         fields = {branch_name(n): _field_names(s.fields) for n, s in schemas.items()}
@@ -77,6 +79,7 @@ class TreeWriter:
         if self._waiting and len(chunk := Chunk.concatenate(self._waiting)):
             arrays = {branch_name(n): rows.to_awkward() for n, rows in chunk.collections.items()}
             self._tree.extend(arrays)
+            self.checksum.add(chunk.only(self._schemas))
         self._waiting, self._waiting_bytes = [], 0
         self.seconds += time.perf_counter() - started
 
@@ -110,5 +113,6 @@ def tree_file(
         yield writer
         writer.flush()
         started = time.perf_counter()
-        file[RECORD_KEY] = dump_record(record | writer.outcome | {"collections": collections})
+        content = {"collections": collections, "checksum": writer.checksum.value}
+        file[RECORD_KEY] = dump_record(record | writer.outcome | content)
     writer.seconds += time.perf_counter() - started

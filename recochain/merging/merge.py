@@ -3,26 +3,22 @@
 import glob
 import os
 import time
-from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from recochain.chain import Chain
-from recochain.chunk import Chunk
 from recochain.engine.provenance import describe_outcome
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError, InputError
+from recochain.io.checksum import stored_schemas
 from recochain.io.inputs import Input
 from recochain.io.output import Output
-from recochain.io.reader import Block, Translation
 from recochain.io.sinks import FileSink, sink_for
-from recochain.io.tree_file import TreeFile, reading
+from recochain.io.tree_file import TreeFile
 from recochain.merging.checks import in_order
 from recochain.merging.results import joined_record, joined_summary
 from recochain.progress import progress_bar
-from recochain.schema import EVENT
 
 
 def merge(
@@ -44,22 +40,21 @@ def merge(
     sink = sink_for(output, overwrite, False, list(map(str, files)))
     if not isinstance(sink, FileSink):
         raise ConfigurationError(f"merge writes one file, and {output} is a folder; name a file")
-    summary, copied = joined_summary(given, chain), 0
+    for each in given:
+        if sink.path.resolve().parent == each.path.resolve():
+            raise ConfigurationError(
+                f"{output} is inside the dataset {each.path}; put it elsewhere"
+            )
+    summary = joined_summary(given, chain)
     with closing(TreeFile(Input(str(files[0])))) as first:
-        schemas = {name: found.schema for name, found in _collections(first).items()}
+        schemas = stored_schemas(first)
     with (
         sink.open(schemas, joined_record(given)) as writer,
         progress_bar("events", summary.events_kept, progress) as advance,
     ):
-        for chunk in _chunks(files):
+        for chunk in (chunk for each in given for chunk in each.events()):
             writer.write(chunk)
-            copied += len(chunk)
             advance(len(chunk))
-        if copied != summary.events_kept:
-            raise InputError(
-                f"the outputs hold {copied:,} events, but their records say "
-                f"{summary.events_kept:,}; write them again"
-            )
         writer.conclude(describe_outcome(summary), summary.results)
     summary.output, summary.write_seconds = str(sink.path), writer.seconds
     summary.seconds = time.perf_counter() - started
@@ -76,21 +71,3 @@ def _paths(outputs: Any) -> list[Path]:
     if not paths:
         raise InputError("there is nothing to merge; name at least one output")
     return paths
-
-
-def _collections(file: TreeFile) -> dict[str, Translation]:
-    """As they are stored, with no reader's translation."""
-    assert file.record is not None
-    return {name: Translation.of(file.layout.groups[name]) for name in file.record["collections"]}
-
-
-def _chunks(files: Sequence[Path]) -> Iterator[Chunk]:
-    for path in files:
-        with closing(TreeFile(Input(str(path)))) as file, reading(path):
-            collections = _collections(file)
-            # All branches were written together, so their baskets start at the same entries.
-            for start, stop in pairwise(collections[EVENT].columns["uid"].leaves[0].edges):
-                block = Block(start, stop)
-                yield Chunk(
-                    {n: found.read(block, found.schema) for n, found in collections.items()}
-                )

@@ -48,6 +48,15 @@ def test_an_exception_that_does_not_pickle_keeps_its_traceback(chain, capsys):
     assert "raise Unusual(1, 2)" in printed and "Witness failed" in printed
 
 
+def test_a_task_that_exits_is_a_failure():
+    class Exits(Task):
+        def exec(self, chunk):
+            raise SystemExit(0)
+
+    with pytest.raises(TaskError, match=r"Exits failed .*SystemExit"):
+        Chain([Exits()]).run(SPLIT, "out.root")
+
+
 def test_a_corrupt_file_stops_the_run(refused, files):
     Path("copy.py").write_text("from recochain import Chain\nchain = Chain(keep=['tree'])")
     assert "0.root cannot be read" in refused(

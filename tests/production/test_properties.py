@@ -188,5 +188,15 @@ def test_tables_come_back():
     frame = pd.DataFrame({"n": [1, 2], "kind": ["e", "pi"]}, index=[7, 9])
     pd.testing.assert_frame_equal(stored(frame), frame)
     pd.testing.assert_series_equal(stored(frame["n"]), frame["n"])
+    binned = frame.groupby([pd.cut(frame["n"], [0, 1, 2]), "kind"])["n"].sum()
+    pd.testing.assert_series_equal(stored(binned), binned)
+    pd.testing.assert_frame_equal(stored(binned.unstack()), binned.unstack())
+
+    class Binned(Accumulator):
+        def exec(self, chunk):
+            return {"by bin": binned, "table": binned.unstack(), "flow": 1 + 2j}
+
+    Chain([Binned()]).run(SPLIT, "out.root")
+    assert recochain.load_results("out.root")["Binned"]["flow"] == 1 + 2j
     rows = ak.Array([[{"x": 1.5}], []])
     assert ak.array_equal(stored(rows), rows)

@@ -1,15 +1,19 @@
+import operator
 import os
 import resource
 import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pytest
+import uproot
 
 import recochain
-from recochain import ConfigurationError, InputError, TaskError
+from recochain import Chain, ConfigurationError, Filter, InputError, TaskError
 from recochain.io.atomic import published
 from support import DATA, SPLIT, UU, assert_same, branches, wait_for
 
@@ -140,3 +144,58 @@ def test_of_two_jobs_that_finish_one_file_the_second_is_refused():
         with published(path, False) as first:
             first.write_text("first")
     assert [file.read_text() for file in Path().iterdir()] == ["first"]
+
+
+class Above:
+    def __init__(self, limit):
+        self.limit = limit
+
+    def __call__(self, counts):
+        return counts > self.limit
+
+
+@pytest.mark.parametrize(
+    "cut", [Above, lambda n: lambda counts: counts > n, lambda n: partial(operator.lt, n)]
+)
+def test_resume_sees_inside_a_function_that_is_a_parameter(cut):
+    class Select(Filter):
+        passes: Any
+
+        def exec(self, chunk):
+            return self.passes(chunk["Event"]["entry"])
+
+    Chain([Select(passes=cut(3))]).run(SPLIT, "out/")
+    assert Chain([Select(passes=cut(3))]).run(SPLIT, "out/", resume=True).events_resumed == 200
+    with pytest.raises(ConfigurationError, match=r"Select\.parameters\.passes"):
+        Chain([Select(passes=cut(4))]).run(SPLIT, "out/", resume=True)
+
+
+@pytest.mark.parametrize(
+    "edit", ["CUTS['n'] = 2", "CUTS.update(n=2)", "if True:\n    CUTS['n'] += 1"]
+)
+def test_resume_sees_a_constant_that_is_changed_later_in_the_script(cli, refused, edit):
+    script = (
+        "from recochain import Chain, Filter\nCUTS = {'n': 1}\nclass Cut(Filter):\n"
+        "    def exec(self, chunk): return chunk['Event']['entry'] > CUTS['n']\n"
+        "chain = Chain([Cut()])\n"
+    )
+    Path("cut.py").write_text(script)
+    cli("run", "cut.py", SPLIT, "-o", "out/")
+    Path("cut.py").write_text(script + edit)
+    assert "chain.Cut.code" in refused("run", "cut.py", SPLIT, "-o", "out/", "--resume")
+
+
+def test_a_part_with_other_values_is_not_merged_and_is_redone(cli, refused):
+    command = ("run", "cee-digi", SPLIT, "-o", "out/", "--part-events", 50)
+    cli(*command)
+    events, parts = branches("out"), sorted(Path("out").glob("part-*"))
+    assert len(parts) == 4
+    content = bytearray(parts[2].read_bytes())
+    key = uproot.open(parts[2])["events"]["ETofHit_time"].basket_key(0)
+    content[key.fSeekKey + key.fNbytes // 2] ^= 1
+    parts[2].write_bytes(content)
+    assert "part-00002" in refused("merge", "out", "-o", "all.root")
+    shutil.copy(parts[0], parts[1])
+    assert "not the file that was written there" in refused("merge", "out", "-o", "all.root")
+    assert "100 events were already done" in cli(*command, "--resume")
+    assert_same(branches("out"), events)

@@ -57,6 +57,10 @@ def test_merge_refuses_what_is_not_one_whole_set(cli, refused):
         digitize(cli, "odd/", "--shard", "2/3", "--overwrite", *options)
         assert expected in message("s1", "odd")
     assert "also an input" in refused("merge", "s?", "-o", next(Path("s1").glob("part-*")))
+    assert "inside the dataset" in refused("merge", "s?", "-o", "s0/manifest.json", "--overwrite")
+    Path("s2/manifest.json").write_text("{")
+    assert "damaged" in message("s1", "s2")
+    digitize(cli, "s2/", "--shard", "2/3", "--overwrite")
     Path("s2/manifest.json").unlink()
     assert "not a finished dataset" in message("s1", "s2")
 

@@ -14,7 +14,7 @@ import pytest
 import uproot
 
 from mpd_tasks import import_onnx, import_tmva
-from recochain import GeneratorSource, InputError, limits
+from recochain import Chain, GeneratorSource, InputError, limits
 from recochain.classes.histogram_input import read_histogram
 from recochain.classes.options import ClassOptions
 from recochain.descriptions import bundled, load_description
@@ -62,7 +62,7 @@ def read_leaves(path):
 
 
 def read_generated(path):
-    return list(GeneratorSource(path).spans(None))
+    return list(Chain(keep=["Particle"]).iterate(GeneratorSource(path)))
 
 
 def imported(text):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from cee_tasks.reco.calibration import load_calibration
 from mpd_tasks import import_tmva
-from recochain import GeneratorSource, InputError
+from recochain import Chain, GeneratorSource, InputError
 from recochain.descriptions import load_description
 from recochain.errors import RecochainError
 from recochain.io.files import open_file
@@ -125,8 +125,8 @@ def saved(name, content):
 
 
 def generated(content, name="events.dat"):
-    for span in GeneratorSource(saved(name, content)).spans(None):
-        assert np.isfinite(span.events["Particle"]["px"]).all()
+    for chunk in Chain(keep=["Particle"]).iterate(GeneratorSource(saved(name, content))):
+        assert np.isfinite(chunk["Particle"]["px"]).all()
 
 
 def tracks(content):
