@@ -55,12 +55,12 @@ def two_beside_one(folder, repeats):
         {"model": "cee-uu-500", "check_inputs": False}
     )
     cases = [
-        ("`cee-digi`, 1,000,000 events, dataset", digi, points(folder, 10**6), "out"),
-        ("`cee-reco`, 200 files, dataset", reco, small_files(folder, 200), "out"),
+        ("`cee-digi`, 500,000 events, dataset", digi, points(folder, 500_000), "out"),
+        ("`cee-reco`, 40 files, dataset", reco, small_files(folder, 40), "out"),
         (
-            "A Python task, 40,000 events, one file",
+            "A Python task, 30,000 events, one file",
             Chain([digi, SlowPython()]),
-            points(folder, 40_000),
+            points(folder, 30_000),
             "out.root",
         ),
         ("`cee-digi`, 300,000 events, one file", digi, points(folder, 300_000), "out.root"),

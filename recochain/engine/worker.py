@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from recochain.chunk import Chunk
+from recochain.engine.allocator import keep_freed_memory
 from recochain.engine.plan import Plan
 from recochain.engine.provenance import describe_outcome, restore_outcome
 from recochain.engine.runner import Runner
@@ -22,6 +23,7 @@ class Worker:
     def __init__(self, plan: Plan, source: Source, skip_corrupt: bool) -> None:
         self.plan, self.source, self.skip_corrupt = plan, source, skip_corrupt
         self.runner = Runner(plan)
+        keep_freed_memory()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Worker, (self.plan, self.source, self.skip_corrupt)

@@ -11,6 +11,7 @@ from recochain.errors import CorruptInput, InputError, RecochainError, choices, 
 from recochain.io.inputs import Input
 from recochain.io.layout import Layout, layout_of
 from recochain.io.stored import RECORD_KEY, load_record
+from recochain.io.streamers import adopt_streamers, remember_streamers
 
 _TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 
@@ -68,6 +69,8 @@ class TreeFile(EventFile):
                 raise
 
     def close(self) -> None:
+        if not self._directory.closed:
+            remember_streamers(self._directory.file)
         if isinstance(self._directory.file.file_path, str):
             self._directory.close()
 
@@ -85,6 +88,7 @@ class TreeFile(EventFile):
                 f"{self.name} is truncated: it has {file.source.num_bytes:,} of its "
                 f"{file.fEND:,} bytes; copy or write it again"
             )
+        adopt_streamers(file)
         self.tree_name = self._choose_tree(tree)
         self.tree = self._directory[self.tree_name]
         self.n_events = int(self.tree.num_entries)
