@@ -6,8 +6,7 @@ ROOT_ENV = $(CURDIR)/.root-env
 .PHONY: demo test lint root onnxruntime benchmark
 
 demo: .venv/.base
-	$(BIN)/recochain run cee-digi examples/data/uu_urqmd.root -o demo/digi.root --overwrite
-	$(BIN)/recochain inspect demo/digi.root
+	$(BIN)/recochain demo demo --overwrite
 
 test: .venv/.dev
 	PATH="$$PATH:$(ROOT_ENV)/bin" $(BIN)/pytest -n 2

@@ -34,6 +34,7 @@ _EXPORTS = {
     "UrqmdSource": "generators.cascade",
     "centrality_classes": "classes.analysis",
     "convert": "generators.convert",
+    "demo": "demonstration",
     "describe_tasks": "plugins",
     "evaluate": "models.evaluation",
     "inspect": "inspection",

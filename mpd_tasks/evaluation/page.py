@@ -48,7 +48,8 @@ def fill(report: Report, metrics: Figures) -> None:
     if not metrics["cuts"]:
         report.text("There are no cuts to compare with, as the first model has no dE/dx bands.")
     report.heading("Against momentum")
-    plots.against_momentum(report, methods)
+    figure = plots.against_momentum(methods, dashed=metrics["cuts"])
+    report.figure(figure, "Efficiency and purity, with the cuts dashed (figures 2, 6, 8 and 9).")
     _by_interval(report, methods)
     if scored:
         report.heading("Scores")

@@ -1,9 +1,10 @@
 """The plots of the electron report. Figure numbers are the MPD paper's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from recochain.report import Report, new_figure, panel_grid, plain_label
@@ -12,21 +13,24 @@ Figures = Mapping[str, Any]
 _JOINED_BINS = 4
 
 
-def against_momentum(report: Report, methods: Figures) -> None:
+def plain_log_axis(axis: Any) -> None:
+    axis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter="")
+
+
+def against_momentum(methods: Figures, dashed: Container[str], axis: str = "p") -> Figure:
     figure, (efficiency, purity, close_up) = new_figure(3)
     for name, figures in methods.items():
         rows = figures["against_p"]
         p = [np.sqrt(np.prod(row["p"])) for row in rows]
         style = {"marker": "o", "markersize": 3, "linewidth": 1, "label": plain_label(name)}
-        style["linestyle"] = "-" if "auc" in figures else "--"
+        style["linestyle"] = "--" if name in dashed else "-"
         for panel, key in ((efficiency, "efficiency"), (purity, "purity"), (close_up, "purity")):
             panel.errorbar(p, *([row[k] for row in rows] for k in (key, f"{key}_error")), **style)
-            panel.set(xlabel="p", ylabel=key, xscale="log", ylim=(0, 1.02))
-            panel.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
-            panel.tick_params(which="minor", labelbottom=False)
-    close_up.set(ylim=(0.95, 1.002))
+            panel.set(xlabel=axis, ylabel=key, xscale="log", ylim=(0, 1.02))
+            plain_log_axis(panel.xaxis)
+    close_up.set(ylim=(0.95, 1.002), ylabel="purity, close up")
     figure.legend(*efficiency.get_legend_handles_labels(), loc="outside upper center", ncols=5)
-    report.figure(figure, "Efficiency and purity, with the cuts dashed (figures 2, 6, 8 and 9).")
+    return figure
 
 
 def score_distributions(report: Report, models: Figures) -> None:

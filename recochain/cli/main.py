@@ -12,10 +12,11 @@ import typer
 
 import recochain
 from recochain import plugins
-from recochain.cli import convert, describe, merge, run
+from recochain.cli import convert, demo, describe, merge, run
 from recochain.errors import RecochainError, TaskError, one_line
 
 _BUILT_IN: dict[str, Callable[..., None]] = {
+    "demo": demo.demo,
     "run": run.run,
     "merge": merge.merge,
     "convert": convert.convert,
