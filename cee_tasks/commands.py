@@ -28,7 +28,9 @@ def train_centrality(
     ] = None,
     epochs: options.Epochs = None,
     minutes: options.Minutes = None,
-    seed: int = 0,
+    seed: Annotated[
+        int, Option(help="Keys the split, the first weights and any digitization.")
+    ] = 0,
     workers: options.Workers = 1,
     events: options.Events = None,
     tree: options.Tree = None,

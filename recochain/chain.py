@@ -47,6 +47,7 @@ class Chain:
             self.add_task(task)
 
     def add_task(self, task: "BaseTask | Chain") -> Self:
+        """Append a task, or all the tasks of a chain."""
         if isinstance(task, BaseTask):
             self.tasks.append(task)
         elif not isinstance(task, Chain):
