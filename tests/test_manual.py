@@ -24,11 +24,14 @@ from recochain.models.model import bundled_models
 from support import FIXTURES, REPOSITORY, branches, write_tree
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
-ON_LOOPBACK = 'scheduler_options={"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}'
+ON_LOOPBACK = (
+    "scheduler_options={'host': '127.0.0.1', 'dashboard_address': '127.0.0.1:0'}, "
+    "worker_extra_args=['--no-dashboard', '--host=127.0.0.1', '--dashboard-address=127.0.0.1:0']"
+)
 SMALLER = {
     "events=9000": "events=1",
     "workers=16": "workers=1",
-    "cores=8, processes=8": f"cores=1, processes=1, worker_extra_args=['--no-dashboard', '--host=127.0.0.1'], {ON_LOOPBACK}",
+    "cores=8, processes=8": f"cores=1, processes=1, {ON_LOOPBACK}",
     "jobs=25": "jobs=1",
     "wait_for_workers(100)": "wait_for_workers(1, 60)",
 }
