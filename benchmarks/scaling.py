@@ -1,6 +1,7 @@
 """Two workers beside one, locally and on Dask; and time and memory against events and files."""
 
 import argparse
+import multiprocessing
 import shutil
 import statistics
 import subprocess
@@ -49,43 +50,61 @@ def clean(output):
     return f"{output}/" if not output.suffix else output
 
 
-def two_beside_one(folder, repeats):
+def in_two_shards(chain, inputs, output):
+    """Two jobs that share nothing: what this machine's two cores can give."""
+    started = time.perf_counter()
+    outputs = [clean(output.with_stem(f"shard{index}")) for index in (0, 1)]
+    jobs = [
+        multiprocessing.get_context("fork").Process(
+            target=chain.run, args=(inputs, own), kwargs={"shard": (index, 2), "overwrite": True}
+        )
+        for index, own in enumerate(outputs)
+    ]
+    for job in jobs:
+        job.start()
+    for job in jobs:
+        job.join()
+        assert job.exitcode == 0
+    return time.perf_counter() - started
+
+
+def two_beside_one(folder, repeats, one, two):
     digi = Chain([Digitizer(), HitBuilder()])
     reco = recochain.load_chain("cee-reco").configure(
         {"model": "cee-uu-500", "check_inputs": False}
     )
+    slow = Chain([digi, SlowPython()])
     cases = [
-        ("`cee-digi`, 500,000 events, dataset", digi, points(folder, 500_000), "out"),
-        ("`cee-reco`, 40 files, dataset", reco, small_files(folder, 40), "out"),
-        (
-            "A Python task, 30,000 events, one file",
-            Chain([digi, SlowPython()]),
-            points(folder, 30_000),
-            "out.root",
-        ),
+        ("`cee-digi`, 1,000,000 events, dataset", digi, points(folder, 10**6), "out"),
+        ("`cee-reco`, 80 small files, dataset", reco, small_files(folder, 80), "out"),
+        ("A Python task, 60,000 events, one file", slow, points(folder, 60_000), "out.root"),
         ("`cee-digi`, 300,000 events, one file", digi, points(folder, 300_000), "out.root"),
     ]
-    print("| Run | Alone, s | `-j 2` | Dask, 1 worker | Dask, 2 workers |\n|---|---|---|---|---|")
-    cluster = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.Client(n_workers=1, set_as_default=False, **cluster) as one,
-        distributed.Client(n_workers=2, set_as_default=False, **cluster) as two,
-    ):
-        ways = [{}, {"workers": 2}, {"executor": one}, {"executor": two}]
-        for name, chain, inputs, output in cases:
-            for way in ways:  # so that every process has its libraries loaded
-                chain.run(SAMPLE, chunk=100, **way)
-            rounds = [
-                [
-                    chain.run(inputs, clean(folder / output), overwrite=True, **way).seconds
-                    for way in ways
-                ]
-                for _ in range(repeats)
-            ]
-            ratios = [sorted(each[0] / each[index] for each in rounds) for index in (1, 2, 3)]
-            cells = [f"{statistics.median(r):.2f} ({r[0]:.2f} to {r[-1]:.2f})" for r in ratios]
-            seconds = statistics.median(each[0] for each in rounds)
-            print(f"| {name} | {seconds:.1f} | {' | '.join(cells)} |", flush=True)
+    print(
+        "| Run | One process, s | Two shards | `-j 2` | Dask, 2 workers | The same, over Dask's 1 |"
+    )
+    print("|---" * 6 + "|")
+    ways = [{}, {"workers": 2}, {"executor": one}, {"executor": two}]
+    for name, chain, inputs, output in cases:
+        for way in ways:  # so that every process has its libraries loaded
+            chain.run(SAMPLE, chunk=100, **way)
+        rounds = []
+        for _ in range(repeats):
+            runs = (chain.run(inputs, clean(folder / output), overwrite=True, **w) for w in ways)
+            rounds.append(
+                [*(run.seconds for run in runs), in_two_shards(chain, inputs, folder / output)]
+            )
+        ratios = [sorted(t[a] / t[b] for t in rounds) for a, b in ((0, 4), (0, 1), (0, 3), (2, 3))]
+        cells = [f"{statistics.median(r):.2f} ({r[0]:.2f} to {r[-1]:.2f})" for r in ratios]
+        seconds = statistics.median(each[0] for each in rounds)
+        print(f"| {name} | {seconds:.1f} | {' | '.join(cells)} |", flush=True)
+
+
+def coordination(folder, client, parts=300):
+    """The scheduler runs in this process, so its time counts too."""
+    started = time.process_time()
+    Chain().run(SAMPLE, clean(folder / "out"), events=(0, parts), part_events=1, executor=client)
+    print(f"\nClient and scheduler: {1e3 * (time.process_time() - started) / parts:.1f} ms a part")
 
 
 def growth(folder):
@@ -110,7 +129,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path("build/scaling"))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only-workers", action="store_true")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    two_beside_one(arguments.folder, arguments.repeats)
-    growth(arguments.folder)
+    cluster = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.Client(n_workers=1, set_as_default=False, **cluster) as one,
+        distributed.Client(n_workers=2, set_as_default=False, **cluster) as two,
+    ):
+        two_beside_one(arguments.folder, arguments.repeats, one, two)
+        coordination(arguments.folder, two)
+    if not arguments.only_workers:
+        growth(arguments.folder)

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,14 +30,17 @@ def demo(report: Report, options: dict[str, Any]) -> Section:
     simulated, identified = report.folder / "mpd_sim.root", report.folder / "mpd_eid.root"
     simulate_mpd(simulated, inputs=_COLLISIONS, reuse=_USES, seed=_SEED, **options)
     chains.eid().configure({"model": _MODEL}).run(simulated, identified, **options)
-    pid = ElectronPID(model=_MODEL)
+    pid = ElectronPID(model=Path(_MODEL))
     names, meaning = pid.graph.inputs, pid.meaning
     with closing(RootSource(identified)) as source:
         sample = TrackSample.read(
             [source], [*names, "pdg", "weight"], (), RunOptions(progress=False)
         )
     tracks = sample.labelled(names, meaning)[0]
-    binned, selectors = Binned(tracks, INTERVALS), {_MODEL: pid, "cuts": CutBasedPID(bands=_MODEL)}
+    binned, selectors = (
+        Binned(tracks, INTERVALS),
+        {_MODEL: pid, "cuts": CutBasedPID(bands=pid.model)},
+    )
     selected = {name: each.identify(tracks.columns)["selected"] for name, each in selectors.items()}
     figures = {name: selection_figures(rows, binned) for name, rows in selected.items()}
     model, cuts = figures.values()

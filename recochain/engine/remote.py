@@ -1,5 +1,6 @@
 """Takes a chain to a Dask worker, and does its jobs there."""
 
+import functools
 import io
 import marshal
 import os
@@ -120,5 +121,9 @@ def _own_modules() -> list[ModuleType]:
             depth = name.count(".") + file.endswith("__init__.py")
             if folders & set(Path(file).absolute().parents[depth : depth + 1]):
                 found.append(module)
-    installed = packages_distributions() if found else {}
-    return [module for module in found if module.__name__.partition(".")[0] not in installed]
+    return [module for module in found if module.__name__.partition(".")[0] not in _installed()]
+
+
+@functools.cache
+def _installed() -> set[str]:
+    return set(packages_distributions())

@@ -3,11 +3,14 @@
 import glob
 import os
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from recochain.chain import Chain
+from recochain.chunk import Chunk
 from recochain.engine.provenance import describe_outcome
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError, InputError
@@ -52,7 +55,7 @@ def merge(
         sink.open(schemas, joined_record(given)) as writer,
         progress_bar("events", summary.events_kept, progress) as advance,
     ):
-        for chunk in (chunk for each in given for chunk in each.events()):
+        for chunk in _read_ahead(chunk for each in given for chunk in each.events()):
             writer.write(chunk)
             advance(len(chunk))
         writer.conclude(describe_outcome(summary), summary.results)
@@ -60,6 +63,15 @@ def merge(
     summary.seconds = time.perf_counter() - started
     summary.read_seconds = summary.seconds - writer.seconds
     return summary
+
+
+def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Unpacks the next chunk while the last is compressed."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = reader.submit(next, chunks, None)
+            yield chunk
 
 
 def _paths(outputs: Any) -> list[Path]:
