@@ -16,7 +16,7 @@ from recochain.engine.selection import Selection
 from recochain.engine.worker import EventJob, Worker
 from recochain.extras import require_extra
 from recochain.io.dataset import DatasetSink, Division
-from recochain.io.packing import pack
+from recochain.io.results.packing import pack
 from recochain.io.sinks import FileSink
 from recochain.progress import progress_bar
 from recochain.source import Source, Span

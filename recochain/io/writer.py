@@ -15,7 +15,7 @@ from recochain.collection import Collection
 from recochain.errors import ConfigurationError
 from recochain.io.atomic import published
 from recochain.io.checksum import Checksum
-from recochain.io.results import store_exact, store_results
+from recochain.io.results.store import store_exact, store_results
 from recochain.io.stored import RECORD_KEY, TREE, branch_name, dump_record
 from recochain.schema import Schemas
 

@@ -18,7 +18,7 @@ from cee_tasks import Digitizer, HitBuilder
 from recochain import Accumulator, Chain, Chunk, Collection, reads
 from recochain.collection import offsets_from
 from recochain.io.memory import MemorySource
-from recochain.io.packing import pack, unpack
+from recochain.io.results.packing import pack, unpack
 from support import SPLIT, assert_same, branches
 
 SIZES = (17, 0, 1, 30)

@@ -17,8 +17,6 @@ import numpy as np
 from recochain.errors import TaskError, one_line
 
 _COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
-# Loaded when needed, as their libraries are not among our dependencies.
-_CODERS = {"histogram": "recochain.io.histograms", "pandas": "recochain.io.pandas_tables"}
 
 
 def pack(results: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,9 +61,9 @@ def _packed(item: Any) -> Any:
         form, length, buffers = ak.to_buffers(ak.to_packed(item))
         return ["awkward", _packed([form.to_json(), length, buffers])]
     if pandas and isinstance(item, pandas.DataFrame | pandas.Series):
-        return ["pandas", _packed(import_module(_CODERS["pandas"]).taken_apart(item))]
+        return ["pandas", _packed(_coder("pandas").taken_apart(item))]
     if is_histogram(item):
-        return ["histogram", _packed(import_module(_CODERS["histogram"]).taken_apart(item))]
+        return ["histogram", _packed(_coder("histogram").taken_apart(item))]
     raise TypeError(f"it holds a {type(item).__name__}")
 
 
@@ -85,4 +83,10 @@ def _unpacked(packed: Any) -> Any:
         return complex(*content)
     if kind == "awkward":
         return ak.from_buffers(*_unpacked(content))
-    return import_module(_CODERS[kind]).put_together(_unpacked(content))
+    return _coder(kind).put_together(_unpacked(content))
+
+
+def _coder(kind: str) -> Any:
+    """Loaded when needed, as its library is not among our dependencies."""
+    module = {"histogram": "histograms", "pandas": "pandas_tables"}[kind]
+    return import_module(f"{__package__}.{module}")

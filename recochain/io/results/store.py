@@ -1,4 +1,4 @@
-"""Stores what the accumulators made."""
+"""Stores results twice: exactly, and in a form that ROOT and people read."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import uproot
 from pydantic_core import to_jsonable_python
 
-from recochain.io.packing import is_histogram, pack, unpack
+from recochain.io.results.packing import is_histogram, pack, unpack
 from recochain.io.stored import dump_record, load_record
 from recochain.io.tree_file import reading
 

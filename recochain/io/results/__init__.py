@@ -1,0 +1,1 @@
+"""What the accumulators made, in an output file."""
