@@ -1,10 +1,11 @@
-"""The wiring check: which tasks run, what each one reads, and what is read and written."""
+"""The wiring check: what each task reads, and what the run reads and writes."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from recochain.engine.stages import tasks_to_run
 from recochain.errors import ConfigurationError, InputError, choices, listing
 from recochain.schema import EVENT, Need, Schema, Schemas
 from recochain.source import Source
@@ -60,7 +61,7 @@ def make_plan(
 ) -> Plan:
     _check_order(tasks)
     _locate_inputs(tasks, source)
-    running = _tasks_to_run(tasks, source, reuse)
+    running = tasks_to_run(tasks, source, reuse)
     produced: dict[str, Schema] = {}
     read: dict[str, Schema] = {}
 
@@ -143,53 +144,3 @@ def _check_order(tasks: Sequence[BaseTask]) -> None:
                 f"put {producer[name]} before {task.label}"
             )
         made |= task.outputs().keys()
-
-
-def _tasks_to_run(tasks: Sequence[BaseTask], source: Source, reuse: bool) -> list[BaseTask]:
-    """Leave out the stages that the input is already past.
-
-    A stage whose result the input holds is left out when its own inputs are absent, or when
-    the chain reuses results; but never when one of its settings would be lost.
-    """
-
-    def holds(name: str, need: Need) -> bool:
-        schema = source.schema(name)
-        return schema is not None and not need.lacking(schema)
-
-    possible: set[str] = set()
-    can_run = {}
-    for task in tasks:
-        can_run[task.label] = all(n in possible or holds(n, v) for n, v in task.inputs().items())
-        if can_run[task.label]:
-            possible |= task.outputs().keys()
-    if all(can_run.values()) and not reuse:
-        return list(tasks)
-
-    running: list[BaseTask] = []
-
-    def is_done(name: str) -> bool:
-        needs = [task.inputs()[name] for task in running if name in task.inputs()]
-        if needs:
-            return all(holds(name, need) for need in needs)
-        return holds(name, Need()) or any(name in task.inputs() for task in tasks)
-
-    def has_own_settings(task: BaseTask) -> bool:
-        used = [setting for other in running for setting in other.given().items()]
-        labels = {"name", *(attribute for attribute, _ in task.declarations(Schema))}
-        return any(key not in labels and (key, v) not in used for key, v in task.given().items())
-
-    for task in reversed(tasks):
-        done = not task.replaces_input and task.outputs() and all(map(is_done, task.outputs()))
-        if not done or has_own_settings(task) or (can_run[task.label] and not reuse):
-            running.insert(0, task)
-    if not running:
-        return list(tasks)
-
-    # What the file holds is out of date once a stage before it runs again.
-    labels = {task.label for task in running}
-    fresh: set[str] = set()
-    for task in tasks:
-        if task.label in labels or fresh & task.inputs().keys():
-            labels.add(task.label)
-            fresh |= task.outputs().keys()
-    return [task for task in tasks if task.label in labels]
