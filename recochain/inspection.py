@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from recochain.errors import InputError
+from recochain.io.event_file import reading
 from recochain.io.files import open_file
 from recochain.io.inputs import Input, expand, read_manifest
 from recochain.io.layout import Group
-from recochain.io.tree_file import reading
 from recochain.models.model import Model, names_a_model
 
 

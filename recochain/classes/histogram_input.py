@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-import uproot
 
 from recochain import limits
 from recochain.classes.options import ClassOptions
 from recochain.classes.spectrum import Spectrum, suits_integers
 from recochain.errors import InputError, choices
+from recochain.io.event_file import reading
 from recochain.io.inputs import Input, expand
-from recochain.io.tree_file import reading
+from recochain.io.root.tree_file import open_root
 
 
 def read_histogram(inputs: Any, name: str, options: ClassOptions) -> Spectrum:
@@ -37,8 +37,7 @@ def read_histogram(inputs: Any, name: str, options: ClassOptions) -> Spectrum:
 
 def _read(given: Input, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The edges, and the counts above their variances."""
-    target = {given.file: None} if isinstance(given.file, str) else given.file
-    with reading(given.name), uproot.open(target) as file:
+    with reading(given.name), open_root(given.file) as file:
         kinds = file.classnames(cycle=False)
         kind = kinds.get(name.partition(";")[0])
         if kind is None:

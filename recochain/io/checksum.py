@@ -9,8 +9,9 @@ from deflate import crc32
 
 from recochain.chunk import Chunk
 from recochain.errors import CorruptInput
+from recochain.io.event_file import reading
 from recochain.io.reader import Block, Translation
-from recochain.io.tree_file import TreeFile, reading
+from recochain.io.root.tree_file import TreeFile
 from recochain.schema import EVENT, Schemas
 
 

@@ -2,8 +2,9 @@
 
 import re
 
+from recochain.io.event_file import EventFile
 from recochain.io.inputs import Input
-from recochain.io.tree_file import EventFile, TreeFile
+from recochain.io.root.tree_file import TreeFile
 
 
 def open_file(given: Input) -> EventFile:

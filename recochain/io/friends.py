@@ -9,13 +9,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from recochain.errors import InputError
+from recochain.io.event_file import EventFile
 from recochain.io.files import open_file
 from recochain.io.inputs import Input
 from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf, LeafType, Values
 from recochain.io.reader import Block
 from recochain.io.translator import Translator
-from recochain.io.tree_file import EventFile
 from recochain.schema import EVENT
 
 

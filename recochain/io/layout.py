@@ -1,18 +1,13 @@
-"""Sorts the leaves of a TTree or an RNTuple into collections, under the file's own names."""
+"""A file's leaves, sorted into collections under the file's own names."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import uproot
-
-from recochain.io.leaves import Leaf, NTupleLeaf, TreeLeaf, branch_form, members
+from recochain.io.leaves import Leaf
 from recochain.schema import EVENT, EVENT_FIELDS
-
-_COLLECTION_TYPES = (3, 4)  # TBranchElement::fType of a split TClonesArray, and of a std::vector
-_BOOKKEEPING = ("fUniqueID", "fBits")
 
 
 @dataclass
@@ -91,31 +86,6 @@ class Layout:
         }
 
 
-def layout_of(tree: Any, stored: dict[str, Any]) -> Layout:
-    """`stored` is recochain's record of the collections, when it wrote the file."""
-    layout = Layout()
-    top: dict[str, Leaf] = {}
-    counters: dict[str, str] = {}
-    if isinstance(tree, uproot.TTree):
-        for branch in tree.branches:
-            groups = list(_object_groups(branch))
-            for group in groups:
-                layout.groups.setdefault(group.name, group)
-            if not groups:
-                top.setdefault(branch.name, TreeLeaf(branch.name, branch))
-                if branch.count_branch is not None:
-                    counters[branch.name] = branch.count_branch.name
-    else:
-        for path, form in members(tree.to_akform()[0]):
-            leaf = NTupleLeaf(".".join(path), tree, form)
-            if len(path) == 1:
-                top[leaf.name] = leaf
-            elif leaf.type is not None and path[-1] not in _BOOKKEEPING:
-                _add_ntuple_member(layout, path, leaf, leaf.type.jagged)
-    _add_top_level(layout, tree.name, top, counters, stored)
-    return layout
-
-
 def table_layout(name: str, columns: dict[str, Leaf], problems: dict[str, str]) -> Layout:
     """The columns are grouped as a tree's plain branches are, and `Name.field` as a member."""
     layout = Layout(problems=problems)
@@ -125,58 +95,11 @@ def table_layout(name: str, columns: dict[str, Leaf], problems: dict[str, str]) 
             layout.groups.setdefault(owner, Group(owner, True)).leaves[member] = leaf
     grouped = {leaf for group in layout.groups.values() for leaf in group.leaves.values()}
     top = {path: leaf for path, leaf in columns.items() if leaf not in grouped}
-    _add_top_level(layout, name, top, {}, {})
+    add_top_level(layout, name, top, {}, {})
     return layout
 
 
-def _add_ntuple_member(layout: Layout, path: tuple[str, ...], leaf: Leaf, jagged: bool) -> None:
-    group = layout.groups.setdefault(path[0], Group(path[0], jagged))
-    # Uproot shows a base class as a member called ":_0".
-    group.leaves[".".join(part for part in path[1:] if not part.startswith(":"))] = leaf
-
-
-def _object_groups(branch: Any) -> Iterator[Group]:
-    """The groups of a branch that holds objects; none for a branch of plain numbers."""
-    name = branch.name.rstrip(".")
-    if branch.branches:
-        group = Group(name, _is_collection(branch))
-        yield group
-        yield from _fill(group, branch)
-    elif branch.typename == "TClonesArray":
-        problem = "it is not split, which hides its members; write it with split level 99"
-        yield Group(name, True, problem=problem)
-    elif (form := branch_form(branch)) is None:
-        yield Group(name, True, problem=f"uproot cannot read its type, {branch.typename}")
-    elif form.fields:
-        leaves: dict[str, Leaf] = {
-            ".".join(path): TreeLeaf(".".join((name, *path)), branch, path)
-            for path, _ in members(form)
-            if path[-1] not in _BOOKKEEPING
-        }
-        yield Group(name, form.is_list, leaves)
-
-
-def _fill(group: Group, parent: Any) -> Iterator[Group]:
-    """Add a split branch's members to its group, and yield the collections nested in it."""
-    bases = [parent.name + "."] if parent.member("fType", none_if_missing=True) == 1 else []
-    for branch in parent.branches:
-        if branch.branches and _is_collection(branch):
-            yield from _object_groups(branch)
-        elif branch.branches:
-            yield from _fill(group, branch)
-        else:
-            name = branch.name.partition("[")[0]
-            for prefix in (*bases, group.name + "."):
-                name = name.removeprefix(prefix)
-            if name.rpartition(".")[2] not in _BOOKKEEPING:
-                group.leaves[name] = TreeLeaf(branch.name, branch)
-
-
-def _is_collection(branch: Any) -> bool:
-    return branch.member("fType", none_if_missing=True) in _COLLECTION_TYPES
-
-
-def _add_top_level(
+def add_top_level(
     layout: Layout,
     tree: str,
     top: dict[str, Leaf],

@@ -12,7 +12,7 @@ from recochain.errors import InputError
 from recochain.io.checksum import verified_events
 from recochain.io.inputs import Input, read_manifest
 from recochain.io.results.store import exact_results
-from recochain.io.tree_file import TreeFile
+from recochain.io.root.tree_file import TreeFile
 
 _RECORDED = {"chain", "inputs", "entries", "cut_flow", "counters", "corrupt"}
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from recochain.chunk import Chunk
 from recochain.errors import ConfigurationError, InputError, choices
+from recochain.io.event_file import EventFile, reading
 from recochain.io.file_source import FileSource
 from recochain.io.files import open_file
 from recochain.io.friends import Piece, friend_layout, pair_up
 from recochain.io.inputs import expand, paths_of
 from recochain.io.reader import Block, Reader
 from recochain.io.translator import Translator
-from recochain.io.tree_file import EventFile, reading
 from recochain.schema import Need, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span, Surveyed
 

@@ -14,8 +14,8 @@ from recochain.errors import ConfigurationError, InputError
 from recochain.io.checksum import stored_schemas
 from recochain.io.inputs import Input
 from recochain.io.output import Output
+from recochain.io.root.tree_file import TreeFile
 from recochain.io.sinks import FileSink, sink_for
-from recochain.io.tree_file import TreeFile
 from recochain.merging.checks import in_order
 from recochain.merging.results import joined_record, joined_summary
 from recochain.progress import progress_bar

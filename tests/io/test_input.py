@@ -12,7 +12,7 @@ import uproot
 import recochain
 from cee_tasks import Digitizer
 from recochain import Chain, InputError, RootSource, Task, reads
-from recochain.io.leaves import TreeLeaf
+from recochain.io.root.tree_leaf import TreeLeaf
 from support import DATA, FIXTURES, SPLIT, UU, collect, one_point_each, write_tree
 
 

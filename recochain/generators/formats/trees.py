@@ -16,8 +16,8 @@ from recochain.errors import ConfigurationError, InputError
 from recochain.generators.batch import Batch
 from recochain.generators.formats.table import EVENT_NUMBER, events_from_rows, usual_columns
 from recochain.io.inputs import Input
+from recochain.io.root.tree_file import TreeFile
 from recochain.io.root_source import RootSource
-from recochain.io.tree_file import TreeFile
 from recochain.nuclei import ion_code
 from recochain.schema import EVENT, Need, Schema
 

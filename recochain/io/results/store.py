@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import uproot
 from pydantic_core import to_jsonable_python
 
+from recochain.io.event_file import reading
 from recochain.io.results.packing import is_histogram, pack, unpack
+from recochain.io.root.tree_file import open_root
 from recochain.io.stored import dump_record, load_record
-from recochain.io.tree_file import reading
 
 _EXACT_KEY = "recochain_results"
 
@@ -21,7 +21,7 @@ def store_exact(file: Any, results: Mapping[str, Any]) -> None:
 
 
 def exact_results(path: Path) -> dict[str, Any]:
-    with reading(path), uproot.open({path: None}) as file:
+    with reading(path), open_root(path) as file:
         text = str(file[_EXACT_KEY]) if _EXACT_KEY in file else None
     return unpack(load_record(text, str(path))["results"]) if text else {}
 

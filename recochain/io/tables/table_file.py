@@ -9,10 +9,10 @@ from typing import IO
 import fsspec
 
 from recochain.errors import InputError
+from recochain.io.event_file import EventFile, reading
 from recochain.io.inputs import Input
 from recochain.io.layout import table_layout
 from recochain.io.leaves import Leaf
-from recochain.io.tree_file import EventFile, reading
 
 
 class TableFile(EventFile):

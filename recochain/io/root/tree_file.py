@@ -1,67 +1,36 @@
 """Opens a ROOT file, finds its tree, and says plainly what is wrong when that fails."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import uproot
 
-from recochain.errors import CorruptInput, InputError, RecochainError, choices, listing, one_line
+from recochain.errors import CorruptInput, InputError, choices, listing
+from recochain.io.event_file import EventFile, reading
 from recochain.io.inputs import Input
-from recochain.io.layout import Layout, layout_of
+from recochain.io.root.streamers import adopt_streamers, remember_streamers
+from recochain.io.root.tree_layout import layout_of
 from recochain.io.stored import RECORD_KEY, load_record
-from recochain.io.streamers import adopt_streamers, remember_streamers
+
+# ROOT files are zlib by default, and libdeflate inflates them about twice as fast. Uproot's
+# documented switch, ZLIB.library, reaches only its compressor.
+uproot.compression._decompress_ZLIB.library = "deflate"
 
 _TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 
 
-@contextmanager
-def reading(what: object, kind: str = "ROOT") -> Iterator[None]:
-    """Report a failure inside uproot or pyarrow, which have no one type of error, as bad input."""
-    try:
-        yield
-    except InputError as error:
-        if str(what) in str(error):
-            raise
-        raise error.at(f"{what}: ") from error
-    except (RecochainError, MemoryError):
-        raise
-    except Exception as error:
-        if "not a ROOT file" in str(error):
-            raise CorruptInput(
-                f"{what} is not a ROOT file; check the path (a table ends in .csv or .parquet, a "
-                "list of files in .list, and a generator's text goes through `recochain convert`)"
-            ) from error
-        raise CorruptInput(
-            f"{what} cannot be read: it is truncated, damaged or not a {kind} file "
-            f"({one_line(error)}); copy or write it again"
-        ) from error
-
-
-class EventFile(ABC):
-    """`record` is recochain's provenance, or None in another program's file. `identity` keys
-    the uids of events that come without one."""
-
-    name: str
-    tree_name: str
-    n_events: int
-    uuid: str
-    identity: str
-    record: dict[str, Any] | None
-    layout: Layout
-
-    @abstractmethod
-    def close(self) -> None: ...
+def open_root(file: Any) -> Any:
+    """From a path, a URL or an open binary file."""
+    # The dict keeps uproot from taking a colon in the path for a tree's name.
+    target = {file: None} if isinstance(file, str | Path) else file
+    return uproot.open(target, array_cache=None)
 
 
 class TreeFile(EventFile):
     def __init__(self, given: Input) -> None:
         self.name = given.name
         with reading(self.name):
-            # The dict keeps uproot from taking a colon in the path for a tree's name.
-            target = {given.file: None} if isinstance(given.file, str) else given.file
-            self._directory = uproot.open(target, array_cache=None)
+            self._directory = open_root(given.file)
             try:
                 self._load(given.tree)
             except BaseException:

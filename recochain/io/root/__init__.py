@@ -1,0 +1,1 @@
+"""ROOT files, whose branches and fields are read as leaves."""
