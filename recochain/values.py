@@ -14,16 +14,22 @@ from recochain.schema import Schema
 LARGEST_ENERGY = 1e6
 
 
-def whole_numbers(name: str, values: np.ndarray, dtype: Any) -> np.ndarray:
+def converted(values: np.ndarray, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`values` as `dtype`, and those that it cannot hold. A float type may round, and holds NaN."""
+    with np.errstate(all="ignore"):
+        result = values.astype(dtype)
+    return result, values[np.isinf(result) if result.dtype.kind == "f" else result != values]
+
+
+def whole_numbers(
+    name: str, values: np.ndarray, dtype: Any, remedy: str = "correct or remove it"
+) -> np.ndarray:
     """`values` as an integer type, which must hold each of them exactly."""
     if np.can_cast(values.dtype, dtype):
         return values.astype(dtype, copy=False)
-    with np.errstate(invalid="ignore"):
-        whole = values.astype(dtype)
-    if (differs := whole != values).any():
-        raise InputError(
-            f"{name} holds {values[differs][0]}, which is no {whole.dtype}; correct or remove it"
-        )
+    whole, lost = converted(values, dtype)
+    if len(lost):
+        raise InputError(f"{name} holds {lost[0]}, which is no {whole.dtype}; {remedy}")
     return whole
 
 

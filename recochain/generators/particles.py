@@ -7,6 +7,7 @@ from recochain.errors import InputError
 from recochain.generators.fields import MOMENTUM, OPTIONAL_PARTICLE
 from recochain.nuclei import ion_code, masses_and_charges, nucleon_numbers
 from recochain.schema import Schema
+from recochain.values import converted, whole_numbers
 
 _PIONS = np.array([-211, 111, 211])
 
@@ -47,21 +48,15 @@ def standard_particles(
 
 
 def _stored(values: np.ndarray, kind: np.dtype, name: str) -> np.ndarray:
-    stored = values.astype(kind)
-    wrong = values[np.isinf(stored) if kind.kind == "f" else abs(stored - 1.0 * values) >= 1]
-    if len(wrong):
-        raise InputError(
-            f"a particle's {name} is {wrong[0]:g}, which is too large; correct the file"
-        )
+    stored, lost = converted(values, kind)
+    if len(lost):
+        cause = "no whole number" if lost[0] != np.round(lost[0]) else "too large"
+        raise InputError(f"a particle's {name} is {lost[0]:g}, which is {cause}; correct the file")
     return stored
 
 
 def _whole(columns: dict[str, np.ndarray], name: str) -> np.ndarray:
-    values = columns[name]
-    wrong = values[~(abs(values) < 2**31) | (values != np.round(values))]
-    if len(wrong):
-        raise InputError(f"{name} is {wrong[0]}, which is no whole number; check its column")
-    return values.astype(np.int64)
+    return whole_numbers(name, columns[name], np.int32, "check its column").astype(np.int64)
 
 
 def _code_from_numbers(nucleons: np.ndarray, charge: np.ndarray) -> np.ndarray:

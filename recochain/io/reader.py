@@ -13,6 +13,7 @@ from recochain.io.layout import Group, Layout
 from recochain.io.leaves import Leaf, Values
 from recochain.parameters import Parameters
 from recochain.schema import Schema
+from recochain.values import whole_numbers
 
 T = TypeVar("T")
 
@@ -71,15 +72,8 @@ class Column:
         assert leaf.type is not None
         if dtype.kind == "f" or np.can_cast(leaf.type.dtype.base, dtype):
             return block.values(leaf, dtype)
-        stored = block.values(leaf)
-        with np.errstate(invalid="ignore"):
-            values = stored.astype(dtype)
-        if not np.array_equal(values, stored):
-            raise InputError(
-                f"{leaf.name} holds {stored[values != stored][0]}, which is no {dtype}; "
-                "check that it is the right branch"
-            )
-        return values
+        remedy = "check that it is the right branch"
+        return whole_numbers(leaf.name, block.values(leaf), dtype, remedy)
 
 
 @dataclass

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
+import awkward as ak
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -20,7 +21,7 @@ from recochain.io.files import open_file
 from recochain.io.inputs import Input, expand
 from recochain.models.model import Model
 from recochain.strips.wall import Wall
-from support import FIXTURES
+from support import FIXTURES, write_tree
 
 # A warning would be a second line, and mostly means that a number was mangled.
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -232,6 +233,7 @@ def test_a_formula_is_imported_or_refused(formula):
         ("urqmd", b"7 3 20", b"7 70000 20", "collisions is 70000"),
         ("oscar", b"out 2", b"out " + b"9" * 5000, "the limit is 1,000,000"),
         ("oscar", b"event 1", b"event " + b"9" * 400, "number is inf"),
+        ("oscar", b"2212 1 3", b"2212 0.9 3", "charge is 0.9, which is no whole number"),
         ("oscar", b"0.138 0.4", b"0.138 0", "not a finite number"),
         ("osc", b"(238", b"(" + b"9" * 400, "projectile is inf"),
         ("osc", b"7 2 4.5", b"7 2.5 4.5", "has 2.5 particles"),
@@ -253,3 +255,11 @@ def test_what_once_ended_in_a_traceback_or_a_mangled_number(case, old, new, mess
     assert old in content
     with pytest.raises(InputError, match=message):
         read(content.replace(old, new, 1))
+
+
+@pytest.mark.parametrize("count", [1.5, 2**40])
+def test_a_generators_tree_is_held_to_the_headers_types(count):
+    rows = {name: ak.Array([[211]]) for name in ("pdg", "px", "py", "pz")}
+    path = write_tree("events.root", rows | {"count": np.array([count])})
+    with pytest.raises(InputError, match=r"collisions is .*, which is no int32"):
+        Chain().run(GeneratorSource(path, mapping={"Event.collisions": "count"}))

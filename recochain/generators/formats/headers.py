@@ -1,11 +1,10 @@
 """The values that a generator's file gives for a whole event."""
 
-import numpy as np
-
 from recochain.errors import InputError
 from recochain.generators.batch import Batch
 from recochain.generators.fields import HEADER
 from recochain.nuclei import ion_code
+from recochain.values import converted
 
 
 def beam_code(nucleons: float, protons: float) -> float:
@@ -15,16 +14,9 @@ def beam_code(nucleons: float, protons: float) -> float:
 
 def checked(batch: Batch, name: str) -> Batch:
     """Refuses a value that its field's type would turn into another."""
-    for field, values in batch.header.items():
-        if values.dtype.kind != "f":
-            continue
-        with np.errstate(all="ignore"):
-            stored = values.astype(HEADER.fields[field])
-        # NaN stands for an unknown value.
-        wrong = values[np.isinf(stored) if stored.dtype.kind == "f" else stored != values]
-        if len(wrong):
+    for field, dtype in HEADER.fields.items():
+        if field in batch.header and len(lost := converted(batch.header[field], dtype)[1]):
             raise InputError(
-                f"{name}: an event's {field} is {wrong[0]:g}, which is no {stored.dtype}; "
-                "correct the file"
+                f"{name}: an event's {field} is {lost[0]:g}, which is no {dtype}; correct the file"
             )
     return batch

@@ -14,6 +14,7 @@ from recochain.collection import Collection
 from recochain.constants import PROTON_MASS
 from recochain.errors import ConfigurationError, InputError
 from recochain.generators.batch import Batch
+from recochain.generators.formats.headers import checked
 from recochain.generators.formats.table import EVENT_NUMBER, events_from_rows, usual_columns
 from recochain.io.inputs import Input
 from recochain.io.root.tree_file import TreeFile
@@ -82,7 +83,7 @@ def _list_per_event(source: RootSource) -> Iterator[Batch]:
         particles = chunk["Particle"]
         if "primary" in particles:
             particles = particles.where(particles.column("primary", bool))
-        yield Batch(chunk[EVENT].columns, particles, frame)
+        yield checked(Batch(chunk[EVENT].columns, particles, frame), source.leading.name)
 
 
 def _row_per_particle(files: Any, columns: Mapping[str, str], name: str) -> Iterator[Batch]:
