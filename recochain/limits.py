@@ -15,6 +15,8 @@ TABLE_COLUMNS = 10_000
 # Files that are read whole. The largest wall's calibration takes 20 MB.
 TEXT_FILE_BYTES = 32 * MB
 GEOMETRY_FILE_BYTES = 4 * MB
+# It has up to a few kB for each input file.
+MANIFEST_BYTES = 1024 * MB
 HISTOGRAM_BYTES = 64 * MB
 MODEL_BYTES = 1024 * MB
 # Lower, so that what is imported can be opened.

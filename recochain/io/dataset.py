@@ -19,7 +19,7 @@ from recochain.io.comparison import first_difference
 from recochain.io.inputs import Input
 from recochain.io.results.store import exact_results, store_results
 from recochain.io.root.tree_file import TreeFile
-from recochain.io.stored import MANIFEST, dump_record, load_record
+from recochain.io.stored import MANIFEST, dump_record, load_manifest, load_record
 from recochain.io.writer import TreeWriter, describe_collections, root_file, tree_file
 from recochain.schema import Schemas
 
@@ -68,7 +68,7 @@ class Part:
 def latest_attempt(folder: Path) -> dict[str, Any] | None:
     """The record of the last run into a folder, finished or not."""
     found = next(filter(Path.is_file, (folder / _UNFINISHED, folder / MANIFEST)), None)
-    return load_record(found.read_bytes(), str(found)) if found else None
+    return load_manifest(found) if found else None
 
 
 class DatasetSink:

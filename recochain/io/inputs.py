@@ -10,7 +10,7 @@ from typing import Any
 import fsspec
 
 from recochain.errors import InputError, one_line
-from recochain.io.stored import MANIFEST, load_record
+from recochain.io.stored import MANIFEST, load_manifest
 from recochain.io.text import read_text
 
 _LIST_SUFFIXES = (".list", ".lst")
@@ -56,10 +56,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} has no {MANIFEST}, so it is not a finished dataset; run its job to the "
             f"end, or name files with a glob such as '{folder / '*.root'}'"
         )
-    manifest = load_record((folder / MANIFEST).read_bytes(), str(folder / MANIFEST))
-    if "parts" not in manifest:
+    manifest = load_manifest(folder / MANIFEST)
+    parts = manifest.get("parts")
+    if not (isinstance(parts, list) and parts and all(map(_names_a_file, parts))):
         raise InputError(f"{folder / MANIFEST} lists no parts; write the dataset again")
     return manifest
+
+
+def _names_a_file(part: Any) -> bool:
+    return isinstance(part, dict) and isinstance(part.get("file"), str)
 
 
 def _expand_path(text: str, tree: str | None) -> list[Input]:

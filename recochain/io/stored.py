@@ -2,9 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
+from recochain import limits
 from recochain.errors import InputError
+from recochain.io.text import read_bytes
 
 FORMAT = 1
 TREE = "events"
@@ -25,10 +28,15 @@ def load_record(text: str | bytes, name: str, newest: int = FORMAT) -> dict[str,
     try:
         record = json.loads(text)
         version = int(record["format"])
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise InputError(f"the recochain record in {name} is damaged; write it again") from error
     require_format(version, newest, name)
     return record
+
+
+def load_manifest(path: Path) -> dict[str, Any]:
+    remedy = "write the dataset again, in shards"
+    return load_record(read_bytes(path, "manifest", limits.MANIFEST_BYTES, remedy), str(path))
 
 
 def require_format(found: int, newest: int, name: str) -> None:

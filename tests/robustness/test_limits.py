@@ -257,3 +257,19 @@ def test_a_compressed_weight_file_is_not_unpacked():
 def test_the_deepest_geometry(text):
     with pytest.raises(InputError, match="nested"):
         load_description(Wall, saved("x.toml", text))
+
+
+def test_the_largest_manifest(holds):
+    path = saved("manifest.json", '{"format": 1, "parts": [{"file": "a.root"}]}')
+    holds("MANIFEST_BYTES", Path(path).stat().st_size, lambda: expand("."), "manifest.* is over")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[" * 100_000, '{"format": Infinity}', '{"format": 1, "parts": [1]}'],
+    ids=["deep", "infinite", "unnamed"],
+)
+def test_a_damaged_manifest_is_refused(text):
+    saved("manifest.json", text)
+    with pytest.raises(InputError, match=r"write .* again"):
+        expand(".")
