@@ -51,7 +51,9 @@ def _table(path: str | os.PathLike[str]) -> dict[str, Any]:
         try:
             return tomllib.loads(text)
         except ValueError as error:  # an integer of too many digits is no TOMLDecodeError
-            raise InputError(f"the geometry file {path} is not TOML: {error}") from None
+            raise InputError(
+                f"the geometry file {path} is not TOML ({error}); correct it"
+            ) from None
         except RecursionError:
             pass
     raise InputError(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from recochain.errors import InputError
+from recochain.models.card import refusal
 
 
 @dataclass
@@ -16,7 +16,5 @@ class Findings:
     def refuse(self, cause: str, remedy: str) -> None:
         """Stop; or, when the user has switched the checks off, go on with a warning."""
         if self.strict:
-            raise InputError(
-                f"{cause}; {remedy}, or go on with --no-check-inputs (check_inputs=False)"
-            )
+            raise refusal(cause, remedy)
         self.warn(cause)
