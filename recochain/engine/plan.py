@@ -70,7 +70,7 @@ def make_plan(
             if lacking := need.lacking(produced[name]):
                 raise ConfigurationError(
                     f"{who} needs {name}.{lacking[0]}, but the task that makes {name} writes "
-                    f"only {listing(produced[name].fields)}"
+                    f"only {listing(produced[name].fields)}; read one of those"
                 )
             return need.met_from(produced[name])
         offered = source.schema(name)
@@ -121,7 +121,9 @@ def _check_order(tasks: Sequence[BaseTask]) -> None:
     producer = {EVENT: "the input"}
     for task in tasks:
         if task.outputs() and isinstance(task, Filter | Accumulator):
-            raise ConfigurationError(f"{task.label} is a {task.kind}, so it cannot use writes()")
+            raise ConfigurationError(
+                f"{task.label} is a {task.kind}, so it cannot use writes(); make it a Task"
+            )
         for name in _created(task):
             if name in producer:
                 raise ConfigurationError(

@@ -56,7 +56,8 @@ class MemorySource(Source):
         if any(size != self._size for size in sizes.values()):
             raise InputError(
                 "the collections differ in their number of events, where a flat column has one for "
-                f"each row: {listing(f'{name} has {size}' for name, size in sizes.items())}"
+                f"each row: {listing(f'{name} has {size}' for name, size in sizes.items())}; "
+                "give them all the same events"
             )
         self.chunk = Chunk({EVENT: self._header(header, rows), **rows})
 
