@@ -39,7 +39,7 @@ _EXPORTS = {
     "evaluate": "models.evaluation",
     "inspect": "inspection",
     "load_chain": "plugins",
-    "load_results": "io.output",
+    "load_results": "io.output.finished",
     "merge": "merging.merge",
     "parameter": "parameters",
     "reads": "task",

@@ -13,8 +13,8 @@ from recochain.engine.plan import Plan, make_plan
 from recochain.engine.run import Run
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError, choices
+from recochain.io.output.sinks import sink_for
 from recochain.io.root_source import as_source
-from recochain.io.sinks import sink_for
 from recochain.source import Source
 from recochain.task import BaseTask
 

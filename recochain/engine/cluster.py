@@ -74,7 +74,9 @@ class Cluster(Executor):
             return
         is_file = isinstance(self._given, str) and self._given.endswith(".json")
         if is_file and not os.path.isfile(self._given):  # noqa: PTH113
-            raise ConfigurationError(f"the scheduler file {self._given} does not exist")
+            raise ConfigurationError(
+                f"the scheduler file {self._given} does not exist; start the scheduler"
+            )
         try:
             client = distributed.Client(
                 **{"scheduler_file" if is_file else "address": self._given},

@@ -22,7 +22,9 @@ def checked_range(events: EventRange | None, total: int | None) -> tuple[int, in
     if total is None:
         return start, stop
     if start and start >= total:
-        raise ConfigurationError(f"the event range starts at {start}, but there are {total} events")
+        raise ConfigurationError(
+            f"the event range starts at {start}, but there are {total} events; start lower"
+        )
     return start, total if stop is None else min(stop, total)
 
 
@@ -37,6 +39,11 @@ def clipped(spans: Iterable[Span], start: int, stop: int | None) -> Iterator[Spa
         # Before the next span is asked for: a file may be damaged past the range.
         if stop is not None and position >= stop:
             return
+
+
+def cover(entries: dict[int, list[int]], span: Span) -> None:
+    """Extend the range that rising spans have covered of each input."""
+    entries.setdefault(span.input, [span.start, 0])[1] = span.stop
 
 
 def no_longer_than(spans: Iterable[Span], size: int) -> Iterator[Span]:

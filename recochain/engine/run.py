@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from recochain.chunk import Chunk
-from recochain.engine.division import by_block, by_part, no_longer_than, part_size
+from recochain.engine.division import by_block, by_part, cover, no_longer_than, part_size
 from recochain.engine.executor import Executor, InProcess
 from recochain.engine.options import ProductionOptions
 from recochain.engine.plan import Plan
@@ -15,9 +15,9 @@ from recochain.engine.provenance import describe_outcome, describe_plan, jsonabl
 from recochain.engine.selection import Selection
 from recochain.engine.worker import EventJob, Worker
 from recochain.extras import require_extra
-from recochain.io.dataset import DatasetSink, Division
+from recochain.io.output.dataset import DatasetSink, Division
+from recochain.io.output.sinks import FileSink
 from recochain.io.results.packing import pack
-from recochain.io.sinks import FileSink
 from recochain.progress import progress_bar
 from recochain.source import Source, Span
 from recochain.task import Accumulator
@@ -86,7 +86,7 @@ class Run:
     def _origin(self, spans: Sequence[Span]) -> dict[str, Any]:
         entries: dict[int, list[int]] = {}
         for span in spans:
-            entries.setdefault(span.input, [span.start, 0])[1] = span.stop
+            cover(entries, span)
         return {"inputs": [self._records[i] for i in entries], "entries": list(entries.values())}
 
     def _outcome(self) -> dict[str, Any]:

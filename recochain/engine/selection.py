@@ -3,13 +3,12 @@
 import hashlib
 import math
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from fractions import Fraction
 from typing import Any
 
-from recochain.engine.division import checked_range, clipped
+from recochain.engine.division import checked_range, clipped, cover
 from recochain.engine.executor import Executor
 from recochain.engine.options import ProductionOptions
 from recochain.engine.summary import Loss
@@ -46,7 +45,7 @@ class Selection:
     def spans(self, chunk_events: int | None) -> Iterator[Span]:
         every = (span for each in self.inputs for span in self._source.spans(each, chunk_events))
         for span in clipped(every, self.start, self.stop):
-            self._covered.setdefault(span.input, [span.start, 0])[1] = span.stop
+            cover(self._covered, span)
             yield span
 
     def entries(self) -> list[list[int]]:
@@ -62,7 +61,7 @@ class Selection:
 
     def notes(self) -> list[str]:
         records = [each.record for each in self.inputs if "uuid" in each.record]
-        repeats = len(records) - len(Counter((each["uuid"], each["tree"]) for each in records))
+        repeats = len(records) - len({(each["uuid"], each["tree"]) for each in records})
         return [f"{repeats} input files repeat another, and so do their events"] if repeats else []
 
     def _events_before(self, place: Fraction | int) -> int:

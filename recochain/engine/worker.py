@@ -13,7 +13,7 @@ from recochain.engine.provenance import describe_outcome, restore_outcome
 from recochain.engine.runner import Runner
 from recochain.engine.summary import Loss, Summary
 from recochain.errors import CorruptInput, RecochainError, TaskError, one_line
-from recochain.io.dataset import Part
+from recochain.io.output.dataset import Part
 from recochain.source import Source, Span, Surveyed
 
 Result = TypeVar("Result", covariant=True)

@@ -13,7 +13,7 @@ from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError
 from recochain.generators.reuse import ReusedSource
 from recochain.generators.source import GeneratorSource
-from recochain.io.dataset import latest_attempt
+from recochain.io.output.dataset import latest_attempt
 from recochain.source import Source
 from recochain.task import BaseTask
 

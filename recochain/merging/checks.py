@@ -8,7 +8,7 @@ from typing import Any
 
 from recochain.errors import InputError, listing
 from recochain.io.comparison import first_difference
-from recochain.io.output import Output
+from recochain.io.output.finished import Output
 
 CONFIGURATION = ("versions", "seed", "chain", "skipped", "mapping", "readers", "collections")
 _DIVISION = ("event_range", "all_inputs")

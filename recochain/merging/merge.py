@@ -14,11 +14,11 @@ from recochain.chunk import Chunk
 from recochain.engine.provenance import describe_outcome
 from recochain.engine.summary import Summary
 from recochain.errors import ConfigurationError, InputError
-from recochain.io.checksum import stored_schemas
 from recochain.io.inputs import Input
-from recochain.io.output import Output
+from recochain.io.output.checksum import stored_schemas
+from recochain.io.output.finished import Output
+from recochain.io.output.sinks import FileSink, sink_for
 from recochain.io.root.tree_file import TreeFile
-from recochain.io.sinks import FileSink, sink_for
 from recochain.merging.checks import in_order
 from recochain.merging.results import joined_record, joined_summary
 from recochain.progress import progress_bar

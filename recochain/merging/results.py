@@ -10,7 +10,7 @@ from recochain.engine.code_hash import code_hash
 from recochain.engine.provenance import describe_parameters, now, restore_outcome
 from recochain.engine.summary import Summary, TaskReport
 from recochain.errors import ConfigurationError, TaskError, one_line
-from recochain.io.output import Output
+from recochain.io.output.finished import Output
 from recochain.merging.checks import CONFIGURATION
 from recochain.task import Accumulator
 

@@ -14,7 +14,7 @@ from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import ConfigurationError
 from recochain.io.atomic import published
-from recochain.io.checksum import Checksum
+from recochain.io.output.checksum import Checksum
 from recochain.io.results.store import store_exact, store_results
 from recochain.io.stored import RECORD_KEY, TREE, branch_name, dump_record
 from recochain.schema import Schemas

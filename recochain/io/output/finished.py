@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from recochain.chunk import Chunk
 from recochain.errors import InputError
-from recochain.io.checksum import verified_events
 from recochain.io.inputs import Input, read_manifest
+from recochain.io.output.checksum import verified_events
 from recochain.io.results.store import exact_results
 from recochain.io.root.tree_file import TreeFile
 

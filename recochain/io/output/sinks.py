@@ -9,8 +9,8 @@ from typing import Any
 
 from recochain.errors import ConfigurationError
 from recochain.io.atomic import check_output
-from recochain.io.dataset import DatasetSink
-from recochain.io.writer import TreeWriter, tree_file
+from recochain.io.output.dataset import DatasetSink
+from recochain.io.output.writer import TreeWriter, tree_file
 from recochain.schema import Schemas
 
 

@@ -14,13 +14,13 @@ from filelock import FileLock, Timeout
 
 from recochain.errors import ConfigurationError, InputError
 from recochain.io.atomic import published, require_writable
-from recochain.io.checksum import verified_events
 from recochain.io.comparison import first_difference
 from recochain.io.inputs import Input
+from recochain.io.output.checksum import verified_events
+from recochain.io.output.writer import TreeWriter, describe_collections, root_file, tree_file
 from recochain.io.results.store import exact_results, store_results
 from recochain.io.root.tree_file import TreeFile
 from recochain.io.stored import MANIFEST, dump_record, load_manifest, load_record
-from recochain.io.writer import TreeWriter, describe_collections, root_file, tree_file
 from recochain.schema import Schemas
 
 _LOCK = ".lock"

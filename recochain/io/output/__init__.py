@@ -1,0 +1,1 @@
+"""Writes files and datasets, and opens them again to resume or merge."""
