@@ -22,9 +22,7 @@ def checked_range(events: EventRange | None, total: int | None) -> tuple[int, in
     if total is None:
         return start, stop
     if start and start >= total:
-        raise ConfigurationError(
-            f"the event range starts at {start}, but there are {total} events; start lower"
-        )
+        raise ConfigurationError(f"there are {total} events, so none is at {start}; start lower")
     return start, total if stop is None else min(stop, total)
 
 
