@@ -71,13 +71,9 @@ def train_centrality(
         print("Its percentile is NaN, as the sample gives no cross-section; see --cross-section.")
 
 
+@simulate.with_shared_options
 def simulate_cee(
-    output: options.Output,
-    more_inputs: simulate.MoreInputs = None,
-    n_events: simulate.Number = None,
-    inputs: simulate.Inputs = None,
-    seed: simulate.Seed = None,
-    workers: options.Workers = 1,
+    shared: simulate.SharedOptions,
     system: Annotated[
         str | None, Option(help="QMD: such as Au+Au or Sn124+Sn112. U+U by default.")
     ] = None,
@@ -87,47 +83,8 @@ def simulate_cee(
     b: Annotated[
         str | None, Option(help="QMD: bdb (the default), flat, grid, or a value in fm.")
     ] = None,
-    b_range: simulate.BRange = None,
-    events: options.Events = None,
-    tree: options.Tree = None,
-    mappings: options.Mappings = None,
-    frame: options.Frame = None,
-    unit: options.Unit = None,
-    per_nucleon: options.PerNucleon = None,
-    settings: options.Settings = None,
-    geometry: options.Geometry = None,
-    no_check_inputs: options.NoChecks = False,
-    overwrite: options.Overwrite = False,
-    resume: options.Resume = False,
-    shard: options.Shard = None,
-    scheduler: options.Scheduler = None,
-    skip_corrupt: options.SkipCorrupt = False,
-    part_events: options.PartEvents = None,
 ) -> None:
     """Simulate collisions, by default U+U at 0.5 GeV per nucleon, up to points on the eTOF."""
-    source = simulate.source_options(
-        inputs,
-        more_inputs,
-        simulate.generator_options(system, b_range, eos=eos, deformed=deformed, b=b),
-        mappings,
-        tree=tree,
-        frame=frame,
-        unit=unit,
-        per_nucleon=per_nucleon,
-    )
-    summary = cee_tasks.simulate_cee(
-        output,
-        n_events,
-        seed=seed,
-        settings=options.detector(geometry, None, no_check_inputs) | options.values(settings),
-        workers=workers,
-        events=options.event_range(events),
-        overwrite=overwrite,
-        shard=shard,
-        executor=scheduler,
-        skip_corrupt=skip_corrupt,
-        part_events=part_events,
-        resume=resume,
-        **source | options.given(beam_energy=beam_energy),
-    )
-    print(summary)
+    generator = simulate.nuclei(system) | {"eos": eos, "deformed": deformed, "b": b}
+    arguments = shared.arguments(generator) | options.given(beam_energy=beam_energy)
+    print(cee_tasks.simulate_cee(**arguments))
