@@ -59,11 +59,6 @@ def train_eid(
     )
     for name in unused:
         raise ConfigurationError(f"--set {name}: here only a reader, such as MiniDst, has options")
-    marks: dict[str, list[str]] = {}
-    for name, _, value in (item.rpartition("=") for item in missing or ()):
-        marks.setdefault(name.strip() or "*", []).extend(
-            [] if value == "none" else value.split(",")
-        )
     card = mpd_tasks.train_eid(
         source,
         output,
@@ -74,7 +69,7 @@ def train_eid(
         momentum=momentum,
         weight=weight,
         event=event,
-        missing=marks,
+        missing=options.marks(missing),
         cuts={n: options.limits(text, "--cut") for n, text in options.pairs(cut, "--cut").items()},
         intervals=intervals,
         layers=layers,

@@ -34,7 +34,8 @@ def import_tmva(
 ) -> None:
     """Turn a TMVA MLP or BDT into a model for ElectronPID."""
     settings = options.given(momentum=momentum, intervals=intervals, overwrite=overwrite)
-    _report(output, mpd_tasks.import_tmva(weights, output, missing=_marks(missing), **settings))
+    card = mpd_tasks.import_tmva(weights, output, missing=options.marks(missing), **settings)
+    _report(output, card)
 
 
 def import_onnx(
@@ -61,17 +62,14 @@ def import_onnx(
     """Turn your own ONNX classifier into a model for ElectronPID."""
     settings = options.given(
         features=features,
+        missing=options.marks(missing),
         momentum=momentum,
         signal_class=signal_class,
         score_output=score_output,
         scores_are=scores_are,
         overwrite=overwrite,
     )
-    _report(output, mpd_tasks.import_onnx(classifier, output, missing=_marks(missing), **settings))
-
-
-def _marks(items: list[str] | None) -> dict[str, str]:
-    return options.pairs([i if "=" in i else f"*={i}" for i in items or ()], "--missing")
+    _report(output, mpd_tasks.import_onnx(classifier, output, **settings))
 
 
 def _report(output: Path, card: Any) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpd_tasks.evaluation.reading import TrackSample
+from mpd_tasks.option_types import require_read
 from mpd_tasks.reco.track_columns import TrackColumns, roles_among
 from mpd_tasks.track_fields import PAPER_INPUTS
 from mpd_tasks.training.options import EidOptions
-from recochain.errors import ConfigurationError, InputError, choices
+from recochain.errors import ConfigurationError, InputError
 from recochain.source import Source
 
 _USUAL = TrackColumns(label="pdg", weight="weight", event="event")
@@ -38,8 +39,8 @@ def read_tracks(
     features = [name for name in offered if _varies(name, sample, meaning, name in named)]
     if not options.features and not roles_among(features):
         raise InputError("the input has no dedx, beta_tof or e_over_p; name your --features")
-    present = {role: None for role, name in truth.items() if name and not sample.has(name, any)}
-    return sample, features, meaning.changed(roles=roles_among(features), **present)
+    absent = {role: None for role, name in truth.items() if name and not sample.has(name, any)}
+    return sample, features, meaning.changed(roles=roles_among(features), **absent)
 
 
 def _marks(
@@ -50,8 +51,7 @@ def _marks(
     options: EidOptions,
 ) -> dict[str, list[float]]:
     known = list(dict.fromkeys([*features, *others]))
-    for name in options.missing.keys() - {"*", *known}:
-        raise ConfigurationError(f"--missing {name}: it is not read; {choices(name, known)}")
+    require_read(options.missing, known)
     marks = {name: list(options.missing.get(name, ())) for name in known}
     for name in features:
         marks[name] += options.missing.get("*", ())

@@ -81,6 +81,15 @@ def pairs(items: list[str] | None, option: str) -> dict[str, str]:
     return found
 
 
+def marks(items: list[str] | None) -> dict[str, list[str]]:
+    """The values of `--missing` by column, with * for all columns."""
+    found: dict[str, list[str]] = {}
+    for item in items or ():
+        name, _, value = (part.strip() for part in item.rpartition("="))
+        found.setdefault(name or "*", []).extend([] if value == "none" else value.split(","))
+    return found
+
+
 def event_range(text: str | None) -> tuple[int | None, int | None] | None:
     if text is None:
         return None
@@ -99,7 +108,13 @@ def limits(text: str, option: str) -> tuple[str | None, str | None]:
 
 
 def truth_sources(
-    labelled: list[str] | None, signal: list[str] | None, background: list[str] | None, *how: Any
+    labelled: list[str] | None,
+    signal: list[str] | None,
+    background: list[str] | None,
+    tree: str | None,
+    friends: list[str] | None,
+    mappings: list[str] | None,
+    settings: list[str] | None,
 ) -> tuple["Source", "Source | None", dict[str, Any]]:
     """`source_and_settings` for the labelled or the signal files, and for any background."""
     if (signal or background) and labelled:
@@ -110,9 +125,10 @@ def truth_sources(
         )
     if not (labelled or (signal and background)):
         raise ConfigurationError("name the input with its truth, or both --signal and --background")
-    source, left = source_and_settings(labelled or signal or [], *how)
-    if background and how[1]:
+    if background and friends:
         raise ConfigurationError("a friend cannot match both signal and background; leave it out")
+    how = tree, friends, mappings, settings
+    source, left = source_and_settings(labelled or signal or [], *how)
     return source, source_and_settings(background, *how)[0] if background else None, left
 
 

@@ -122,6 +122,7 @@ def test_what_cannot_be_imported_is_named(refused, weights, name, edits, message
         ("--missing Beta=-1", "did you mean 'beta'"),
         ("--missing beta=-999", "so its mark was not -999"),
         ("--missing beta=nan", "missing.beta"),
+        ("--missing beta=-1 --missing beta=0", "only one number"),
     ],
 )
 def test_wrong_options_are_refused(refused, weights, arguments, message):
