@@ -1,3 +1,5 @@
 """Training of centrality models."""
 
-import recochain.training  # noqa: F401  (says how to install the extra, when it is missing)
+from recochain.extras import require_extra
+
+require_extra("train", "training")

@@ -1,3 +1,1 @@
 """Training of electron classifiers."""
-
-import recochain.training  # noqa: F401  (says how to install the extra, when it is missing)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from mpd_tasks.training.options import EidOptions
 from mpd_tasks.training.scales import electron_medians, fit_bands
 from recochain.engine.provenance import versions
 from recochain.errors import InputError
+from recochain.extras import require_extra
 from recochain.io.atomic import check_output
 from recochain.models.card import Card, InputField
 from recochain.models.model import Graph
@@ -46,6 +48,8 @@ def train_eid(
     `overwrite` and `resume`.
     """
     chosen, path = EidOptions(**options), model_path(output)
+    if not all(map(find_spec, chosen.libraries)):
+        require_extra("train", f"the kind {chosen.kind}")
     checkpoint = Checkpoint(path, chosen)
     with opened(inputs, background) as sources:
         check_output(path, chosen.overwrite, [p for source in sources for p in source.paths()])
@@ -84,7 +88,7 @@ def train_eid(
             "test_share": chosen.test_share,
             **sample.provenance,
             "seed": chosen.seed,
-            "versions": versions("lightgbm" if chosen.kind.startswith("bdt") else "torch"),
+            "versions": versions(*chosen.libraries),
         },
         metrics={"test": tested(scores(graph, test.columns), test, point, tables)},
         details={

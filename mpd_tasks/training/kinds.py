@@ -17,7 +17,6 @@ from mpd_tasks.reco.selection import scores
 from mpd_tasks.reco.track_columns import TrackColumns
 from mpd_tasks.reco.working_points import span
 from mpd_tasks.training.classifier import Classifier, prepared
-from mpd_tasks.training.network import fit_network
 from mpd_tasks.training.options import EidOptions
 from recochain.models.model import Graph
 from recochain.models.saving import require_same
@@ -82,10 +81,13 @@ def _fit(
     options: EidOptions,
     checkpoint: Checkpoint | None,
 ) -> Classifier:
+    # Each of these loads its library, which takes seconds and may not be installed.
     if options.kind.startswith("bdt"):
         from mpd_tasks.training.boosting import fit_trees
 
         return fit_trees(train, validation, features, options)
+    from mpd_tasks.training.network import fit_network
+
     is_smooth = options.kind == "smooth"
     layers = options.layers or (_SMOOTH_LAYERS if is_smooth else _PAPER_LAYERS)
     return fit_network(

@@ -26,13 +26,18 @@ class EidOptions(TrainingOptions, TruthOptions):
     layers: Widths | None = parameter(None, "widths of a network's hidden layers")
     test_share: float = parameter(0.5, "of the events, kept for the test", gt=0, lt=1)
 
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Those that fit this kind."""
+        if self.kind.startswith("cuts"):
+            return ()
+        return ("lightgbm",) if self.kind.startswith("bdt") else ("torch",)
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.intervals and self.intervals[0] < 0:
             raise ValueError("intervals needs edges from 0 up")
-        if self.layers is not None and not (
-            self.layers and self.kind.startswith(("smooth", "mlp"))
-        ):
+        if self.layers is not None and not (self.layers and "torch" in self.libraries):
             raise ValueError("layers needs one or more widths, and a kind that is a network")
         for name, (low, high) in self.cuts.items():
             if low is not None and high is not None and low > high:

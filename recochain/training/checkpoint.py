@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from recochain.engine.provenance import versions
 from recochain.errors import ConfigurationError, InputError, one_line
+from recochain.extras import require_extra
 from recochain.io.atomic import published
 from recochain.models.sample import TrainingOptions
 
@@ -18,7 +18,8 @@ _FREE_OPTIONS = {"workers", "chunk", "progress", "overwrite", "resume"}
 
 
 class Checkpoint:
-    """Making one refuses to lose an earlier attempt, before any work is done."""
+    """Making one refuses to lose an earlier attempt, before any work is done. Only
+    reading or writing the file needs torch."""
 
     def __init__(self, model: Path, options: TrainingOptions) -> None:
         self.path = model.with_name(f"{model.name}.checkpoint")
@@ -36,20 +37,22 @@ class Checkpoint:
         for values in data:
             digest.update(values.data)
         options = {name: repr(value) for name, value in self._options if name not in _FREE_OPTIONS}
-        software = repr(versions("torch"))
-        self._identity = options | {"input": digest.hexdigest(), "software": software}
+        self._identity = options | {"input": digest.hexdigest()}
         # A training that never reads it must not remove another's either.
-        self.load(torch.device("cpu"))
+        self.load("cpu")
 
-    def load(self, device: torch.device) -> dict[str, Any] | None:
+    def load(self, device: str) -> dict[str, Any] | None:
         if not (self._options.resume and self.path.exists()):
             return None
+        require_extra("train", f"resuming from {self.path}")
+        import torch
+
         try:
             state = torch.load(self.path, device, weights_only=True)
             earlier = state.pop("identity")
         except Exception as error:  # torch's errors share no base class
             raise InputError(f"{self.path} is damaged ({one_line(error)}); delete it") from error
-        for name, value in self._identity.items():
+        for name, value in self._with_software().items():
             if earlier.get(name) != value:
                 raise ConfigurationError(
                     f"{self.path} was made with another {name}; repeat that command, or start "
@@ -58,8 +61,13 @@ class Checkpoint:
         return state
 
     def save(self, state: dict[str, Any]) -> None:
+        import torch
+
         with published(self.path, overwrite=True) as temporary:
-            torch.save(state | {"identity": self._identity}, temporary)
+            torch.save(state | {"identity": self._with_software()}, temporary)
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)
+
+    def _with_software(self) -> dict[str, str]:
+        return self._identity | {"software": repr(versions("torch"))}

@@ -68,7 +68,7 @@ def fit(
         network.parameters(), weight_decay=schedule.weight_decay, fused=True
     )
     state, device = _State(), next(network.parameters()).device
-    if checkpoint and (saved := checkpoint.load(device)):
+    if checkpoint and (saved := checkpoint.load(str(device))):
         network.load_state_dict(saved.pop("network"))
         optimizer.load_state_dict(saved.pop("optimizer"))
         state = _State(**saved)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -197,3 +200,30 @@ def test_a_value_that_a_cut_admits_is_no_mark_and_a_marked_code_is_no_hadron(cli
 def test_a_weight_that_only_a_later_file_has_is_refused(refused, small):
     files = saved(small[:3000], "a.csv"), saved(small[3000:].assign(weight=5), "b.csv")
     assert "b.csv has Track.weight" in refused("train", "eid", *files, *NAMING, "-o", "e.onnx")
+
+
+@pytest.mark.parametrize(
+    ("kind", "absent", "status"),
+    [("cuts-tpc", "torch lightgbm", 0), ("bdt", "torch", 0), ("smooth", "torch", 2)],
+)
+def test_a_kind_needs_only_its_own_library(small, kind, absent, status):
+    script = (
+        "import sys; from importlib.machinery import PathFinder as P; find = P.find_spec;"
+        f"P.find_spec = lambda n, *args: None if n in {absent.split()} else find(n, *args);"
+        "from recochain.cli.main import main; sys.exit(main())"
+    )
+    command = [
+        "train",
+        "eid",
+        saved(small),
+        *NAMING,
+        "--kind",
+        kind,
+        "--epochs",
+        "2",
+        "-o",
+        "e.onnx",
+    ]
+    done = subprocess.run([sys.executable, "-c", script, *command], capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    assert ("recochain[train]" in done.stderr) == bool(status)
