@@ -86,10 +86,11 @@ def evaluate(
     names = [path.name.removesuffix(".onnx") for path in paths]
     if len(set(names)) < len(names):
         names = list(map(str, paths))
-    task = Model(paths[0]).card.task
-    evaluators = plugins.registered("evaluators")
+    first, evaluators = Model(paths[0]), plugins.registered("evaluators")
+    task = first.card.task
     if task not in evaluators:
         raise ConfigurationError(f"{paths[0]} is a model for {task}, which has no report")
-    candidates = [Candidate(n, p, Model(p, task)) for n, p in zip(names, paths, strict=True)]
+    opened = [first, *(Model(path, task) for path in paths[1:])]
+    candidates = list(map(Candidate, names, paths, opened))
     with closing(as_source(on)) as source:
         return plugins.load(evaluators[task])(candidates, source, output, settings or {}, **options)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 import onnxruntime
@@ -17,6 +18,9 @@ from recochain.io.text import read_bytes
 from recochain.models.card import CARD_KEY, CHECKSUM_DIGITS, CHECKSUM_KEY, FORMAT, Card
 from recochain.parameters import explain
 
+# Graphs with the same content share a session for as long as one of them lives.
+_SESSIONS = WeakValueDictionary[tuple[str, int, int], onnxruntime.InferenceSession]()
+
 
 class Graph:
     # Onnxruntime is fastest while a call's activations stay in the processor's cache.
@@ -24,11 +28,9 @@ class Graph:
 
     def __init__(self, serialized: bytes, threads: int = 1) -> None:
         self.hash = hashlib.sha256(serialized).hexdigest()
-        options = onnxruntime.SessionOptions()
-        # Left to itself, onnxruntime takes every core of a batch node and may hang on its limits.
-        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
+        # A session's threads do not survive a fork.
+        key = self.hash, threads, os.getpid()
+        self._session = _SESSIONS[key] = _SESSIONS.get(key) or _new_session(serialized, threads)
         self.inputs = [each.name for each in self._session.get_inputs()]
         self.outputs = [each.name for each in self._session.get_outputs()]
 
@@ -37,6 +39,14 @@ class Graph:
     ) -> dict[str, np.ndarray]:
         names = outputs or self.outputs
         return dict(zip(names, self._session.run(names, inputs), strict=True))
+
+
+def _new_session(serialized: bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Left to itself, onnxruntime takes every core of a batch node and may hang on its limits.
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
 
 
 def bundled_models() -> dict[str, Path]:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
@@ -153,3 +154,12 @@ def test_a_users_classifier_is_compared_on_its_own_marks_at_an_honest_working_po
     assert metrics["variations"]["dE/dx +5%"]["own"]["purity"] < 0.93
     with pytest.warns(UserWarning, match="give threshold"):
         assert not ElectronPID(model="own.onnx").predict(tracks)["selected"].any()
+
+
+def test_a_model_is_loaded_into_onnxruntime_once(e_model, monkeypatch):
+    loaded, session = [], onnxruntime.InferenceSession
+    monkeypatch.setattr(
+        onnxruntime, "InferenceSession", lambda *args: loaded.append(args[0]) or session(*args)
+    )
+    recochain.evaluate(e_model, MINIDST, "report", variations=False, progress=False)
+    assert loaded.count(e_model.read_bytes()) <= 1 <= len(loaded)
