@@ -34,7 +34,9 @@ def percentiles_for(
     if barn is not None:
         radius = math.sqrt(barn * FM2_PER_BARN / math.pi)
         if np.median(b) > radius:
-            raise InputError(f"{barn} barn is too small for b up to {b.max():.3g} fm")
+            raise InputError(
+                f"{barn} barn is too small for b up to {b.max():.3g} fm; correct --cross-section"
+            )
         return Percentiles(barn, "given", [0.0, radius], [0.0, 100.0])
     if collisions is None or (collisions < 0).any():
         return None

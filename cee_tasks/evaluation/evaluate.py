@@ -87,7 +87,10 @@ def evaluate_centrality(
         warnings += notes + _doubts(candidate, events, run.plan.written)
         found = estimates(candidate.model, card, rows)
         if (unanswered := np.isnan(found["b"]).mean()) == 1:
-            raise InputError(f"{candidate.name} can estimate none of these events")
+            raise InputError(
+                f"{candidate.name} can estimate none of these events; give events "
+                "with hits like those of its training"
+            )
         if unanswered > 0.01:
             warnings.append(
                 f"{candidate.name} gives no estimate for {unanswered:.0%} of these events, which "

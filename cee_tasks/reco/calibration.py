@@ -104,7 +104,7 @@ def _from_file(path: str, wall: Wall) -> Calibration:
     def numbers(name: str, count: int | None = None) -> list[float]:
         found = values.get(name.lower(), [])
         if isinstance(found, str) or not np.isfinite(found).all():
-            raise InputError(f"{name} in {path} must be finite numbers")
+            raise InputError(f"{name} in {path} must be finite numbers; correct it")
         if name.lower() in values and count not in (None, len(found)):
             raise InputError(
                 f"{name} in {path} has {len(found)} values where the geometry needs {count}; "

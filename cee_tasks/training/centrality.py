@@ -140,6 +140,6 @@ def _usable(rows: Collection, what: str = "events") -> np.ndarray:
     if len(usable) < _FEWEST_EVENTS:
         raise InputError(
             f"only {len(usable)} {what} have hits or accepted particles; training needs at least "
-            f"{_FEWEST_EVENTS}"
+            f"{_FEWEST_EVENTS}; give more"
         )
     return usable

@@ -108,7 +108,7 @@ class TrackSample:
         if not passed.any():
             raise InputError(
                 f"no track has a positive {meaning.momentum}, finite values and passes the track "
-                f"cuts ({meaning.stated_cuts()})"
+                f"cuts ({meaning.stated_cuts()}); check the columns and their units"
             )
         left_out = {
             "without a momentum or with an infinite value": int((~scorable).sum()),

@@ -27,4 +27,6 @@ class Tables(BaseModel):
         try:
             return cls.model_validate_json(model.metadata.get(TABLES_KEY, "{}"))
         except ValidationError as error:
-            raise InputError(f"the model's tables are damaged: {explain(error)}") from None
+            raise InputError(
+                f"the model's tables are damaged: {explain(error)}; copy it again"
+            ) from None

@@ -119,7 +119,7 @@ def read_column(data: Any, name: str) -> Column:
             f"the column {name} is not numbers, flat or in a list for each event ({error})"
         ) from error
     if values.dtype.kind not in "biuf":
-        raise InputError(f"the column {name} must be numbers, but is {values.dtype}")
+        raise InputError(f"the column {name} must be numbers, but is {values.dtype}; convert it")
     return values, offsets
 
 

@@ -89,7 +89,10 @@ def evaluate(
     first, evaluators = Model(paths[0]), plugins.registered("evaluators")
     task = first.card.task
     if task not in evaluators:
-        raise ConfigurationError(f"{paths[0]} is a model for {task}, which has no report")
+        raise ConfigurationError(
+            f"{paths[0]} is a model for {task}, which has no report; install "
+            "the plugin that evaluates it"
+        )
     opened = [first, *(Model(path, task) for path in paths[1:])]
     candidates = list(map(Candidate, names, paths, opened))
     with closing(as_source(on)) as source:

@@ -89,7 +89,9 @@ class Model(Graph):
         try:
             self.card = Card(**load_record(stored, f"the model {path}", FORMAT))
         except ValidationError as error:
-            raise InputError(f"the card of {path} is damaged: {explain(error)}") from None
+            raise InputError(
+                f"the card of {path} is damaged: {explain(error)}; copy it again"
+            ) from None
         checksum = self.metadata.get(CHECKSUM_KEY)
         if checksum not in (None, hashlib.sha256(graph[:-CHECKSUM_DIGITS]).hexdigest()):
             raise InputError(

@@ -21,7 +21,10 @@ def model_path(output: str | os.PathLike[str]) -> Path:
 
 def require_same(output: str, trained: np.ndarray, exported: np.ndarray) -> None:
     if not np.allclose(trained, exported, rtol=1e-3, atol=1e-4, equal_nan=True):
-        raise TaskError(f"the exported model's {output} differs from the trained model's")
+        raise TaskError(
+            f"the exported model's {output} differs from the trained model's; "
+            "look for absurd values in the input"
+        )
 
 
 def save(graph: onnx.ModelProto, card: Card, seen: np.ndarray, path: Path, overwrite: bool) -> None:
