@@ -16,6 +16,8 @@ PAPER_INPUTS = {
 }
 ECAL_FIELDS = ("beta_ecal", "e_over_p")
 NO_TRUTH = 0
+# The PDG codes of the hadrons that have a band in dE/dx.
+HADRONS = {"pion": 211, "kaon": 321, "proton": 2212, "deuteron": 1000010020}
 
 DTYPES = dict.fromkeys((*PAPER_INPUTS, "chi2_fit"), "float32") | {
     "n_hits": "int16",

@@ -42,7 +42,7 @@ class Fit:
     links: int
     pions: int
     edge_width: float
-    strays: int = 0
+    strays: int
 
     def __str__(self) -> str:
         delays, dead = self.calibration.delays, self.calibration.dead_channels

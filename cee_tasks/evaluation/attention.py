@@ -13,7 +13,7 @@ from recochain.report import Report, new_figure
 from recochain.strips.wall import Wall
 
 # The masked GATs are tens of times slower.
-_MOST_EVENTS = {"gat-hit": 5000, "others": 300}
+_MOST_EVENTS, _MOST_EVENTS_IF_MASKED = 5000, 300
 _EDGES_DRAWN = 4000
 
 
@@ -28,7 +28,7 @@ def mean_attention(model: Model, hits: Collection, n_strips: int) -> np.ndarray:
 
 
 def add_figure(report: Report, candidate: Candidate, hits: Collection, wall: Wall) -> None:
-    most = _MOST_EVENTS.get(candidate.model.card.kind, _MOST_EVENTS["others"])
+    most = _MOST_EVENTS if candidate.model.card.kind == "gat-hit" else _MOST_EVENTS_IF_MASKED
     hits = hits.take(np.arange(0, hits.n_events, -(-hits.n_events // most)))
     attention = mean_attention(candidate.model, hits, wall.n_strips)
     np.fill_diagonal(attention, 0)

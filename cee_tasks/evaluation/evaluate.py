@@ -97,12 +97,10 @@ def evaluate_centrality(
                 "its figures leave out."
             )
         outcomes[candidate.name] = Outcome.of(b, weights[prior], found)
-        figures = _figures(candidate, events[EVENT], found, weights, prior)
-        models[candidate.name] = figures | {"share_seen_in_training": seen}
+        figures = models[candidate.name] = _figures(candidate, events[EVENT], found, weights, prior)
+        figures["share_seen_in_training"] = seen
         if chosen.variations and wall and not card.details["acceptance"]:
-            models[candidate.name]["variations"] = _variations(
-                candidate, events, wall, weights[prior]
-            )
+            figures["variations"] = _variations(candidate, events, wall, weights[prior])
     metrics = {
         **summary(outcomes[candidates[0].name]),
         "prior": prior,
@@ -183,10 +181,8 @@ def _figures(
 
 def _is_whole(limits: Sequence[float], b: np.ndarray, trained: Sequence[float]) -> bool:
     """A class looks purer than it is when the events that migrate into it are not in the sample."""
-    low, high = (
-        max(limits[0] - _MIGRATION_FM, trained[0]),
-        min(limits[1] + _MIGRATION_FM, trained[1]),
-    )
+    low = max(limits[0] - _MIGRATION_FM, trained[0])
+    high = min(limits[1] + _MIGRATION_FM, trained[1])
     # A finite sample stops a little short of its range, above all at small b.
     return bool(b.min() <= low + 1 and b.max() >= high - 0.3)
 

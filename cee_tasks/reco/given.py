@@ -67,11 +67,7 @@ class HitMaker:
     """A HitBuilder that is set as for a model's training hits."""
 
     def __init__(
-        self,
-        calibration: str | Path | None,
-        wall: Wall,
-        geometry: Path | None,
-        merging: Any,
+        self, calibration: str | Path | None, wall: Wall, geometry: Path | None, merging: Any
     ) -> None:
         from cee_tasks.reco.hit_builder import HitBuilder  # it loads numba
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cee_tasks.reco.inference import sound_hits
+from cee_tasks.reco.inference import sound_events
 from cee_tasks.reco.wall import is_strip
 from recochain.collection import Collection
 from recochain.constants import LIGHT_SPEED
@@ -37,7 +37,7 @@ def describe_hits(hits: Collection, b: np.ndarray, wall: Wall) -> dict[str, Any]
 
 
 def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None:
-    hits = hits.take(is_finite(hits))
+    hits = hits.take(sound_events(hits))
     if "strip" in hits:
         strip = np.where(is_strip(hits["strip"], wall.n_strips), hits["strip"], np.int64(-1))
         hits = hits.with_columns(hits.columns | {"strip": strip.astype(np.int64, copy=False)})
@@ -82,12 +82,6 @@ def check_hits(hits: Collection, trained: Mapping[str, Any], wall: Wall) -> None
                 f"to {trained[name][1]:.0f} cm in training",
                 "train a model for this magnetic field and its polarity",
             )
-
-
-def is_finite(hits: Collection) -> np.ndarray:
-    """For each event, whether all its hits are finite and not absurd."""
-    broken = hits.event_index[~sound_hits(hits)]
-    return np.bincount(broken, minlength=hits.n_events) == 0
 
 
 def _statistics(hits: Collection, wall: Wall) -> dict[str, float]:

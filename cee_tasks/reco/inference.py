@@ -28,6 +28,11 @@ def sound_hits(hits: Collection) -> np.ndarray:
     return sound
 
 
+def sound_events(hits: Collection) -> np.ndarray:
+    """For each event, whether all its hits are sound."""
+    return np.bincount(hits.event_index[~sound_hits(hits)], minlength=hits.n_events) == 0
+
+
 def graph_inputs(rows: Collection, names: Iterable[str]) -> dict[str, np.ndarray]:
     """What a model takes: values and an event index for each hit, and the counts; or images."""
     inputs, is_one = {}, len(rows.offsets) == 2
@@ -52,7 +57,7 @@ def estimate_one(graph: Graph, card: Card, event: Collection) -> dict[str, Any]:
 
 def estimates(graph: Graph, card: Card, rows: Collection) -> dict[str, np.ndarray]:
     """In calls that are small enough for the processor's cache."""
-    rows = _sound_images(rows) if "image" in graph.inputs else _sound_events(rows, graph, card)
+    rows = _usable_images(rows) if "image" in graph.inputs else _usable_hits(rows, graph, card)
     calls = [
         graph.run(graph_inputs(part, graph.inputs), _OUTPUTS)
         for part in rows.batches(card.details["events_per_call"])
@@ -74,7 +79,7 @@ def _is_plainly_sound(event: Collection) -> bool:
     return True
 
 
-def _sound_events(hits: Collection, graph: Graph, card: Card) -> Collection:
+def _usable_hits(hits: Collection, graph: Graph, card: Card) -> Collection:
     """Empties the events that are to get NaN. A GAT's memory grows with the square of the hits."""
     unusable, sound = hits.counts > card.details["most_hits"], sound_hits(hits)
     if "strip" in graph.inputs:  # the graph knows the wall, but not what a cast has hidden
@@ -84,7 +89,7 @@ def _sound_events(hits: Collection, graph: Graph, card: Card) -> Collection:
     return hits.where(~unusable[hits.event_index]) if unusable.any() else hits
 
 
-def _sound_images(images: Collection) -> Collection:
+def _usable_images(images: Collection) -> Collection:
     """Empties those that cannot be counts, so that they get NaN."""
     image = images["image"]
     if all_within(image, 0, LARGEST_VALUE):

@@ -12,12 +12,7 @@ from recochain.nuclei import masses_and_charges
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.task import Task, reads, writes
-from recochain.values import (
-    LARGEST_ENERGY,
-    flags,
-    pdg_codes,
-    require_bounded,
-)
+from recochain.values import LARGEST_ENERGY, flags, pdg_codes, require_bounded
 
 Acceptance = Literal["forward", "total"]
 BINS = 30

@@ -65,9 +65,8 @@ class Spectrometer(Description):
         marks = {0.0, self.field.end, *planes, *(layer.z for layer in self.layers)}
         ends = [0.0]
         for start, stop in pairwise(sorted(z for z in marks if z <= max(planes))):
-            ends += np.linspace(start, stop, math.ceil((stop - start) / _LONGEST_STEP) + 1)[
-                1:
-            ].tolist()
+            count = math.ceil((stop - start) / _LONGEST_STEP)
+            ends += np.linspace(start, stop, count + 1)[1:].tolist()
         rows = []
         for start, stop in pairwise([0.0, *ends]):
             met = [(self.air, self.air.thickness * (stop - start))]

@@ -11,7 +11,7 @@ from pydantic import field_validator
 from cee_tasks.evaluation.cross_section import percentiles_for
 from cee_tasks.evaluation.prior import Prior, prior_weights
 from cee_tasks.evaluation.sample import SHARES, collection_for, truth_chain, wall_of
-from cee_tasks.reco.hit_statistics import is_finite
+from cee_tasks.reco.inference import sound_events
 from cee_tasks.reco.wall import load_wall
 from cee_tasks.training.card import describe_model, measure
 from cee_tasks.training.fitting import Events, fit_network
@@ -134,7 +134,7 @@ def _usable(rows: Collection, what: str = "events") -> np.ndarray:
     def is_usable(part: Collection) -> np.ndarray:
         if "image" in part:
             return part["image"].sum((1, 2)) > 0
-        return (part.counts > 0) & is_finite(part)
+        return (part.counts > 0) & sound_events(part)
 
     usable = np.flatnonzero(np.concatenate([is_usable(part) for part in rows.batches(10_000)]))
     if len(usable) < _FEWEST_EVENTS:

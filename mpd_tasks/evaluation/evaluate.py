@@ -125,11 +125,8 @@ def _read(
         sample = TrackSample.read(sources, [*names, *required], optional, options)
     names += filter(sample.has, dict.fromkeys(cut_only))
     is_weighted = meaning.weight and sample.has(meaning.weight, any)
-    return (
-        sample,
-        meaning.within(names).changed(weight=meaning.weight if is_weighted else None),
-        names,
-    )
+    weight = meaning.weight if is_weighted else None
+    return sample, meaning.within(names).changed(weight=weight), names
 
 
 def _to_test_on(tracks: Labelled, held_out_from: Iterable[ElectronPID]) -> Labelled:

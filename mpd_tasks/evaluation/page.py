@@ -1,14 +1,10 @@
 """The text and tables of the electron report. Figure numbers are the MPD paper's."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from mpd_tasks.evaluation import plots
+from mpd_tasks.evaluation.plots import Figures
 from recochain.report import Report
-
-Figures = Mapping[str, Any]
 
 
 def headline(name: str, figures: Figures) -> str:

@@ -99,10 +99,8 @@ class TrackSample:
         scorable = tracks.p > 0
         for values in tracks.columns.values():
             scorable &= ~np.isinf(values)
-        passed, known = (
-            scorable & meaning.within(names).passing(tracks.columns),
-            tracks.truth["known"],
-        )
+        passed = scorable & meaning.within(names).passing(tracks.columns)
+        known = tracks.truth["known"]
         if not known.any():
             raise InputError(f"no track has a true {meaning.label}; use a simulated or tagged file")
         if not passed.any():

@@ -7,6 +7,7 @@ import numpy as np
 
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.reco.track_columns import TrackColumns
+from mpd_tasks.track_fields import ECAL_FIELDS
 from recochain.constants import LIGHT_SPEED
 
 # A typical flight to MPD's TOF, in cm. Tracks do not store their own.
@@ -40,16 +41,16 @@ def _off(tracks: Labelled, names: list[str], _: object) -> Labelled:
     return tracks.without(names)
 
 
-_TOF, _ECAL = ("beta_tof",), ("beta_ecal", "e_over_p")
+_TOF = ("beta_tof",)
 # Each has a change, and the measurements that it acts on.
 VARIATIONS: dict[str, tuple[Change, tuple[str, ...]]] = {
     **{f"dE/dx {s:+}%": (partial(_scaled, 1 + s / 100), ("dedx",)) for s in (-5, -2, 2, 5)},
     **{f"TOF smeared by {s} ps more": (partial(_smeared, s / 1000), _TOF) for s in (50, 100)},
     **{f"ECal scale {s:+}%": (partial(_scaled, 1 + s / 100), ("e_over_p",)) for s in (-10, 10)},
     "5% more TOF mismatches": (partial(_mismatched, 0.05), _TOF),
-    "5% more ECal mismatches": (partial(_mismatched, 0.05), _ECAL),
+    "5% more ECal mismatches": (partial(_mismatched, 0.05), ECAL_FIELDS),
     "no TOF": (_off, _TOF),
-    "no ECal": (_off, _ECAL),
+    "no ECal": (_off, ECAL_FIELDS),
 }
 
 

@@ -57,10 +57,9 @@ class TrackColumns(BaseModel):
     @cached_property
     def _limits(self) -> tuple[np.ndarray, np.ndarray]:
         ends = np.array(list(self.cuts.values()), np.float32).reshape(-1, 2, 1)
-        low, high = np.where(
-            np.isnan(ends), np.array([[-np.inf], [np.inf]], np.float32), ends
-        ).swapaxes(0, 1)
-        return low, high
+        low, high = ends.swapaxes(0, 1)
+        # An open end is None, which has become NaN.
+        return np.fmax(low, -np.inf), np.fmin(high, np.inf)
 
     def changed(self, **changes: Any) -> "TrackColumns":
         return TrackColumns(**(self.model_dump() | changes))
@@ -75,10 +74,10 @@ class TrackColumns(BaseModel):
 
     def stated_cuts(self) -> str:
         ranges = [
-            " <= ".join(
-                [*([] if a is None else [f"{a:g}"]), name, *([] if b is None else [f"{b:g}"])]
-            )
-            for name, (a, b) in self.cuts.items()
+            ("" if low is None else f"{low:g} <= ")
+            + name
+            + ("" if high is None else f" <= {high:g}")
+            for name, (low, high) in self.cuts.items()
         ]
         return ", ".join(ranges) or "none"
 

@@ -9,6 +9,7 @@ from scipy.interpolate import PchipInterpolator
 from mpd_tasks.simulation.detector import Barrel, Detector
 from mpd_tasks.simulation.helix import circle, momentum, path_to, transverse
 from mpd_tasks.simulation.records import records
+from mpd_tasks.track_fields import HADRONS
 from recochain.collection import Collection
 from recochain.constants import CURVATURE, LIGHT_SPEED, PROTON_MASS
 from recochain.jit import kernel
@@ -21,7 +22,6 @@ _COURSE = np.dtype(
     [(name, float) for name in ("phi", "dca_xy", "dca_z", "behind", "last_radius")]
     + [("path", float, 2), ("cosine", float, 2)]
 )
-_BANDS = {"pion": 211, "kaon": 321, "proton": 2212, "deuteron": 1000010020}
 _NEUTRINOS = (12, 14, 16)
 
 
@@ -120,11 +120,8 @@ def _outer_material(own: Columns, detector: Detector, barrel: Barrel) -> tuple[A
 
 def tpc_expectations(own: Columns, detector: Detector) -> Columns:
     """The centre and the widths of what the TPC measures, for a track with all hits."""
-    table, dca, (fixed, curvature, scattering) = (
-        detector.dedx,
-        detector.tpc.dca,
-        detector.tpc.momentum_resolution,
-    )
+    table, dca = detector.dedx, detector.tpc.dca
+    fixed, curvature, scattering = detector.tpc.momentum_resolution
     p, pt, is_electron = own["p"], own["pt"], own["is_electromagnetic"]
 
     def band(name: str, momenta: np.ndarray) -> np.ndarray:
@@ -132,11 +129,11 @@ def tpc_expectations(own: Columns, detector: Detector) -> Columns:
         return curve(np.log(momenta.clip(table.p[0], table.p[-1])))
 
     # Other particles take the band of the nearest mass, at their own velocity.
-    masses, _ = masses_and_charges(np.array(list(_BANDS.values())))
+    masses, _ = masses_and_charges(np.array(list(HADRONS.values())))
     nearest = abs(np.log(own["mass"][:, None] / masses)).argmin(1)
     of_electrons = band("electron", p)
     log_dedx = of_electrons.copy()
-    for k, name in enumerate(_BANDS):
+    for k, name in enumerate(HADRONS):
         rows = (nearest == k) & ~is_electron
         log_dedx[rows] = band(name, p[rows] * masses[k] / own["mass"][rows])
     x, forward, z = (np.interp(pt, dca.pt, row) for row in (dca.x, dca.x_forward, dca.z))

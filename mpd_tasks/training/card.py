@@ -60,11 +60,8 @@ def tested(
 
 def in_words(card: Card) -> list[str]:
     """What a user should know of a new model."""
-    test, columns, point = (
-        card.metrics["test"],
-        card.details["columns"],
-        card.details["working_point"],
-    )
+    test = card.metrics["test"]
+    columns, point = card.details["columns"], card.details["working_point"]
     lines = [f"Inputs: {', '.join(card.inputs)}."]
     if marks := [f"{n} = {v:g}" for n, values in columns["missing"].items() for v in values]:
         lines.append(f"Taken as missing: {', '.join(marks)}.")

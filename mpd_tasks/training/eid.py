@@ -120,15 +120,15 @@ def _edges(tracks: Labelled, options: EidOptions) -> list[float]:
                 "in GeV/c, do not fit; give yours with --intervals"
             )
         edges += [np.inf] * int((tracks.p >= edges[-1]).sum() >= _FEWEST_BEYOND)
-    ends = zip(
-        (ROUND_FLOOR, ROUND_CEILING),
-        (tracks.p.min(), np.nextafter(tracks.p.max(), np.inf)),
-        strict=True,
-    )
-    low, high = (float(Context(2, rounding).create_decimal(str(p))) for rounding, p in ends)
+    low = _two_digits(tracks.p.min(), ROUND_FLOOR)
+    high = _two_digits(np.nextafter(tracks.p.max(), np.inf), ROUND_CEILING)
     if len(covered := np.unique(np.clip(edges, low, high))) < 2:
         raise InputError(f"{tracks.momentum} runs from {low:g} to {high:g}; give such --intervals")
     return covered.tolist()
+
+
+def _two_digits(value: float, rounding: str) -> float:
+    return float(Context(2, rounding).create_decimal(str(value)))
 
 
 def _split(

@@ -5,17 +5,17 @@ import numpy as np
 from mpd_tasks.evaluation.labelled import Labelled
 from mpd_tasks.reco.bands import Band, Bands
 from mpd_tasks.reco.track_columns import TrackColumns
+from mpd_tasks.track_fields import HADRONS
 from recochain.models.card import FEWEST_TO_JUDGE
 
-_HADRONS = {"muon": 13, "pion": 211, "kaon": 321, "proton": 2212, "deuteron": 1000010020}
+_BACKGROUND = {"muon": 13, **HADRONS}
 
 
 def fit_bands(tracks: Labelled, meaning: TrackColumns) -> Bands:
     """Where the label tells only electron or not, the bulk of the hadrons is taken for pions."""
-
     species = {"pion": ~tracks.electron}
     if "species" in tracks.truth:
-        species = {name: tracks.truth["species"] == code for name, code in _HADRONS.items()}
+        species = {name: tracks.truth["species"] == code for name, code in _BACKGROUND.items()}
     found: dict[str, dict[str, Band]] = {role: {} for role in meaning.roles}
     for name, rows in {"electron": tracks.electron, **species}.items():
         own = tracks.take(rows)
