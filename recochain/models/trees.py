@@ -69,37 +69,46 @@ def _flattened(trees: Sequence[Split | float]) -> tuple[float, dict[Conjunction,
 
 
 def _walked(features: Value, trees: Sequence[Split | float]) -> Value:
+    """Onnxruntime is faster if NaN fails every test, so a split that sends it below is mirrored."""
     nodes: list[dict[str, Any]] = []
     leaves: list[dict[str, Any]] = []
+    signed_features = {(0, 1): 0}
 
     def add(node: Split | float, tree: int, root: int) -> int:
         number = len(nodes) - root
         entry = {"treeids": tree, "nodeids": number, "modes": "LEAF", "values": 0.0}
-        links = ("featureids", "truenodeids", "falsenodeids", "missing_value_tracks_true")
-        nodes.append(entry := entry | dict.fromkeys(links, 0))
-        if isinstance(node, Split):
-            entry.update(
-                modes="BRANCH_LEQ",
-                values=_rounded_down(node.cut),
-                featureids=node.feature,
-                truenodeids=add(node.below, tree, root),
-                falsenodeids=add(node.above, tree, root),
-                missing_value_tracks_true=int(node.missing_goes_below),
-            )
-        else:
+        nodes.append(entry := entry | {"featureids": 0, "truenodeids": 0, "falsenodeids": 0})
+        if not isinstance(node, Split):
             leaves.append({"treeids": tree, "nodeids": number, "ids": 0, "weights": float(node)})
+            return number
+        sign, cut, passed, failed = 1, _rounded_down(node.cut), node.below, node.above
+        if node.missing_goes_below:
+            sign, cut, passed, failed = -1, _just_below(-cut), failed, passed
+        entry.update(
+            modes="BRANCH_LEQ",
+            values=cut,
+            featureids=signed_features.setdefault((node.feature, sign), len(signed_features)),
+            truenodeids=add(passed, tree, root),
+            falsenodeids=add(failed, tree, root),
+        )
         return number
 
     for index, tree in enumerate(trees):
         add(tree, index, len(nodes))
     tables = {f"nodes_{key}": [node[key] for node in nodes] for key in nodes[0]}
     tables |= {f"target_{key}": [leaf[key] for leaf in leaves] for key in leaves[0]}
-    rows = features.op("Transpose")
+    used, signs = np.transpose(list(signed_features))
+    rows = (features.take(used) * signs[:, None]).op("Transpose")
     return rows.op("TreeEnsembleRegressor", domain="ai.onnx.ml", n_targets=1, **tables).reshape(-1)
 
 
 def _rounded_down(cut: float) -> float:
     """The float32 that divides float32 values as `cut` does."""
     largest = float(np.finfo(np.float32).max)
-    nearest = np.float32(min(max(cut, -largest), largest))
-    return float(nearest if float(nearest) <= cut else np.nextafter(nearest, -np.inf))
+    nearest = float(np.float32(min(max(cut, -largest), largest)))
+    return nearest if nearest <= cut else _just_below(nearest)
+
+
+def _just_below(value: float) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.nextafter(np.float32(value), np.float32(-np.inf)))

@@ -35,3 +35,16 @@ def test_both_forms_agree_at_cuts_and_for_nan(depth, count, is_flat):
     columns = dict(zip("abc", table.astype(np.float32), strict=True))
     found = Graph(model.SerializeToString()).run(columns)["sum"]
     np.testing.assert_allclose(found, sum(leaves(tree, table) for tree in trees), atol=5e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cut", [-1e300, 0.0, 1e300])
+def test_a_mirrored_split_divides_as_the_plain_one(cut):
+    tree, graph = Split(0, cut, 0.0, 1.0, missing_goes_below=True), Builder("a")
+    deep = grown(np.random.default_rng(0), 9)
+    model = graph.finish({"sum": summed_leaves(graph.stack([graph.inputs["a"]] * 3), [tree, deep])})
+    assert not rows_per_call([tree, deep])
+    x = np.array([-np.inf, -3e38, -1e-45, 0, 1e-45, 3e38, np.inf, np.nan], np.float32)
+    found = Graph(model.SerializeToString()).run({"a": x})["sum"]
+    expected = sum(leaves(each, [x.astype(float)] * 3) for each in (tree, deep))
+    np.testing.assert_allclose(found, expected, atol=1e-5)
