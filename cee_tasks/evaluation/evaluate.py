@@ -87,19 +87,20 @@ def evaluate_centrality(
         warnings += notes + _doubts(candidate, events, run.plan.written)
         found = estimates(candidate.model, card, rows)
         if (unanswered := np.isnan(found["b"]).mean()) == 1:
-            raise InputError(f"{candidate.name} can estimate none of these events")
+            raise InputError(
+                f"{candidate.name} can estimate none of these events; give events "
+                "with hits like those of its training"
+            )
         if unanswered > 0.01:
             warnings.append(
                 f"{candidate.name} gives no estimate for {unanswered:.0%} of these events, which "
                 "its figures leave out."
             )
         outcomes[candidate.name] = Outcome.of(b, weights[prior], found)
-        figures = _figures(candidate, events[EVENT], found, weights, prior)
-        models[candidate.name] = figures | {"share_seen_in_training": seen}
+        figures = models[candidate.name] = _figures(candidate, events[EVENT], found, weights, prior)
+        figures["share_seen_in_training"] = seen
         if chosen.variations and wall and not card.details["acceptance"]:
-            models[candidate.name]["variations"] = _variations(
-                candidate, events, wall, weights[prior]
-            )
+            figures["variations"] = _variations(candidate, events, wall, weights[prior])
     metrics = {
         **summary(outcomes[candidates[0].name]),
         "prior": prior,
@@ -180,10 +181,8 @@ def _figures(
 
 def _is_whole(limits: Sequence[float], b: np.ndarray, trained: Sequence[float]) -> bool:
     """A class looks purer than it is when the events that migrate into it are not in the sample."""
-    low, high = (
-        max(limits[0] - _MIGRATION_FM, trained[0]),
-        min(limits[1] + _MIGRATION_FM, trained[1]),
-    )
+    low = max(limits[0] - _MIGRATION_FM, trained[0])
+    high = min(limits[1] + _MIGRATION_FM, trained[1])
     # A finite sample stops a little short of its range, above all at small b.
     return bool(b.min() <= low + 1 and b.max() >= high - 0.3)
 
