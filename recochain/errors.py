@@ -63,3 +63,8 @@ def one_line(error: BaseException) -> str:
     """Another library's error, short enough to quote in ours."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0][:200]}" if lines else type(error).__name__
+
+
+def refusal(cause: str, remedy: str) -> InputError:
+    """The error for input that would give plausible, wrong numbers."""
+    return InputError(f"{cause}; {remedy} (check_inputs=False or --no-check-inputs overrides)")

@@ -12,10 +12,9 @@ from cee_tasks.reco.hit_checks import HitChecks
 from cee_tasks.reco.inference import HIT_FIELDS, estimate_one, estimates
 from cee_tasks.reco.wall import load_wall
 from recochain.chunk import Chunk
-from recochain.errors import ConfigurationError, InputError
+from recochain.errors import ConfigurationError, InputError, refusal
+from recochain.io.columns import as_names
 from recochain.models.beams import check_beams
-from recochain.models.card import refusal
-from recochain.models.columns import as_names
 from recochain.models.estimator import Estimator
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Need, Schema, Schemas

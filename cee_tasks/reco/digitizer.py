@@ -10,8 +10,7 @@ from cee_tasks.reco.calibration import SIMULATED, load_calibration
 from cee_tasks.reco.wall import WallTask, carried_tags
 from recochain.chunk import Chunk
 from recochain.collection import Collection
-from recochain.errors import InputError
-from recochain.models.card import refusal
+from recochain.errors import InputError, refusal
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.strips.crossings import (

@@ -11,8 +11,8 @@ from cee_tasks.reco.inference import HIT_FIELDS
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.errors import InputError
+from recochain.io.columns import Grid, as_collection, read_column, their_names
 from recochain.io.containers import IN_MEMORY, column_names, several_events
-from recochain.models.columns import Grid, as_collection, read_column, their_names
 from recochain.schema import EVENT, Schema
 from recochain.strips.wall import Wall
 

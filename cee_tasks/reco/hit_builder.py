@@ -18,8 +18,7 @@ from cee_tasks.reco.hit_statistics import share_beyond_ends
 from cee_tasks.reco.wall import WallTask, carried_tags
 from recochain.chunk import Chunk
 from recochain.collection import Collection
-from recochain.errors import ConfigurationError, InputError
-from recochain.models.card import refusal
+from recochain.errors import ConfigurationError, InputError, refusal
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Schema, Schemas
 from recochain.strips.hits import LATEST_CLOCK_NS, merge_neighbours, pair_ends

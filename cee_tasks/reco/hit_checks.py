@@ -9,7 +9,8 @@ from cee_tasks.reco.hit_statistics import check_hits
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.engine.watch import Watch
-from recochain.models.card import FEWEST_TO_JUDGE, Card, refusal, spread_of
+from recochain.errors import refusal
+from recochain.models.card import FEWEST_TO_JUDGE, Card, spread_of
 from recochain.source import SAMPLE_EVENTS
 from recochain.strips.wall import Wall
 

@@ -12,7 +12,8 @@ from cee_tasks.reco.inference import sound_events
 from cee_tasks.reco.wall import is_strip
 from recochain.collection import Collection
 from recochain.constants import LIGHT_SPEED
-from recochain.models.card import FEWEST_TO_JUDGE, refusal
+from recochain.errors import refusal
+from recochain.models.card import FEWEST_TO_JUDGE
 from recochain.strips.wall import Wall
 
 _TOLERANCE_NS = {"first": 0.15, "early": 0.3}

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from recochain.descriptions import bundled, load_description
-from recochain.errors import InputError
-from recochain.models.card import refusal
+from recochain.errors import InputError, refusal
 from recochain.parameters import parameter
 from recochain.schema import Schema
 from recochain.strips.wall import Wall

@@ -15,7 +15,8 @@ from mpd_tasks.reco.track_columns import Columns, TrackColumns, roles_among
 from mpd_tasks.reco.working_points import WorkingPoint
 from mpd_tasks.track_fields import PAPER_INPUTS
 from recochain.descriptions import bundled, load_description
-from recochain.models.card import FEWEST_TO_JUDGE, refusal
+from recochain.errors import refusal
+from recochain.models.card import FEWEST_TO_JUDGE
 from recochain.models.model import Graph, names_a_model
 from recochain.parameters import parameter
 

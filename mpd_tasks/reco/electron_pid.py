@@ -21,8 +21,8 @@ from mpd_tasks.reco.working_points import (
     in_words,
 )
 from mpd_tasks.track_fields import ECAL_FIELDS
-from recochain.errors import ConfigurationError
-from recochain.models.card import FEWEST_TO_JUDGE, Ranges, refusal
+from recochain.errors import ConfigurationError, refusal
+from recochain.models.card import FEWEST_TO_JUDGE, Ranges
 from recochain.models.estimator import Estimator
 from recochain.models.model import Graph
 from recochain.parameters import parameter

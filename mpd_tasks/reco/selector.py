@@ -16,9 +16,10 @@ from mpd_tasks.track_fields import DTYPES
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.engine.watch import Watch
+from recochain.errors import refusal
+from recochain.io.columns import as_collection, as_names, row_aligned
 from recochain.io.containers import column_names
-from recochain.models.card import FEWEST_TO_JUDGE, refusal
-from recochain.models.columns import as_collection, as_names, row_aligned
+from recochain.models.card import FEWEST_TO_JUDGE
 from recochain.models.model import Graph
 from recochain.parameters import parameter
 from recochain.schema import Need, Schema, Schemas

@@ -19,9 +19,8 @@ from recochain import frames
 from recochain.chunk import Chunk
 from recochain.collection import Collection, offsets_from
 from recochain.constants import CURVATURE
-from recochain.errors import ConfigurationError
+from recochain.errors import ConfigurationError, refusal
 from recochain.generators.fields import MOMENTUM
-from recochain.models.card import refusal
 from recochain.parameters import parameter
 from recochain.schema import Schema, Schemas
 from recochain.task import reads, writes

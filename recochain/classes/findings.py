@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from recochain.models.card import refusal
-
 
 @dataclass
 class Findings:

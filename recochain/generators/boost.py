@@ -8,8 +8,8 @@ from recochain import frames
 from recochain.chunk import Chunk
 from recochain.collection import Collection
 from recochain.constants import PROTON_MASS
+from recochain.errors import refusal
 from recochain.generators.fields import MOMENTUM, PLACE
-from recochain.models.card import refusal
 from recochain.nuclei import nucleon_numbers
 from recochain.parameters import parameter
 from recochain.schema import EVENT, Need, Schema, Schemas

@@ -11,14 +11,14 @@ import numpy as np
 from recochain.chunk import Chunk
 from recochain.collection import Collection, kind_of
 from recochain.errors import InputError, choices, listing
-from recochain.io.containers import IN_MEMORY, Column, column_names, several_events
-from recochain.models.columns import (
+from recochain.io.columns import (
     ArrayOfArrays,
     holds_objects,
     read_column,
     require_table,
     row_aligned,
 )
+from recochain.io.containers import IN_MEMORY, Column, column_names, several_events
 from recochain.schema import EVENT, EVENT_DEFAULTS, EVENT_FIELDS, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span, Surveyed
 from recochain.values import whole_numbers

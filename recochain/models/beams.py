@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from recochain.collection import Collection
-from recochain.models.card import refusal
+from recochain.errors import refusal
 
 # Each field, and the relative difference that still counts as the same.
 _TOLERANCES = {"projectile": 0.0, "target": 0.0, "beam_energy": 0.02}

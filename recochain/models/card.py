@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from recochain.errors import InputError
+from recochain.errors import refusal
 
 CARD_KEY = "recochain.card"
 # The file's last entry: the hexadecimal SHA-256 of all the bytes before the digits themselves.
@@ -114,8 +114,3 @@ class Card(BaseModel):
 
 def spread_of(values: np.ndarray) -> float:
     return float(np.ptp(np.nanquantile(values, [0.25, 0.75])))
-
-
-def refusal(cause: str, remedy: str) -> InputError:
-    """The error for input that would give plausible, wrong numbers."""
-    return InputError(f"{cause}; {remedy} (check_inputs=False or --no-check-inputs overrides)")

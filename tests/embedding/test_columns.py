@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from recochain import Collection, InputError
-from recochain.models.columns import as_collection, row_aligned
+from recochain.io.columns import as_collection, row_aligned
 
 FLAT = {"a": np.array([1.0, 2.0, 3.0]), "b": np.array([4, 5, 6], np.int16)}
 LISTS = {"a": [[1.0, 2.0], [], [3.0]], "b": [[4, 5], [], [6]]}
