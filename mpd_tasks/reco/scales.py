@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mpd_tasks.reco.bands import Band, Bands
 from mpd_tasks.reco.track_columns import Columns, TrackColumns
+from recochain.errors import refusal
 
 # In the logarithm: the step of the search, and how far a value may be off. That is far for E/p,
 # since a sample selected by it looks like a shifted one.

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from recochain.errors import refusal
+
 
 @dataclass
 class Findings:
