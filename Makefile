@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 ROOT_ENV = $(CURDIR)/.root-env
 
-.PHONY: demo test lint root onnxruntime benchmark
+.PHONY: demo test lint root onnxruntime sweep benchmark
 
 demo: .venv/.base
 	$(BIN)/recochain demo demo --overwrite
@@ -22,13 +22,14 @@ root: .root-env/bin/root
 # Optional: onnxruntime's C++ library, with which the tests build the C++ example.
 onnxruntime: .onnx-env/include/onnxruntime
 
-benchmark: .venv/.dev root
-	micromamba run -p $(ROOT_ENV) $(BIN)/python benchmarks/chain_speed.py
-	$(BIN)/python benchmarks/overheads.py
+# Takes options, as in: make sweep SWEEP="--only Readers"
+sweep: .venv/.dev root
+	micromamba run -p $(ROOT_ENV) $(BIN)/python benchmarks/sweep.py $(SWEEP)
+
+benchmark: sweep
 	$(BIN)/python benchmarks/embedding.py
 	$(BIN)/recochain simulate cee -n 10000 --b grid --seed 1 -j 2 -o build/grid.root --overwrite
 	$(BIN)/python benchmarks/centrality_speed.py build/grid.root
-	$(BIN)/python benchmarks/generator_speed.py
 
 .venv/.base: setup.cfg
 	$(PYTHON) -m venv .venv

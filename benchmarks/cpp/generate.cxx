@@ -1,4 +1,4 @@
-// Writes made-up events in FairRoot's layout: generate OUTPUT EVENTS MEAN_POINTS
+// Writes made-up events in FairRoot's layout: generate OUTPUT EVENTS MEAN_POINTS BASKET_BYTES
 #include <TClonesArray.h>
 #include <TFile.h>
 #include <TRandom3.h>
@@ -12,13 +12,14 @@
 int main(int, char** argv) {
   const long events = std::stol(argv[2]);
   const double meanPoints = std::stod(argv[3]);
+  const int basketBytes = std::stoi(argv[4]);
   TFile file(argv[1], "RECREATE");
   TTree tree("cbmsim", "");
   TClonesArray tracks("McTrack"), points("Point");
   McHeader header;
-  tree.Branch("MCTrack", &tracks, 32000, 99);
-  tree.Branch("ETofPoint", &points, 32000, 99);
-  tree.Branch("MCEventHeader.", &header, 32000, 99);
+  tree.Branch("MCTrack", &tracks, basketBytes, 99);
+  tree.Branch("ETofPoint", &points, basketBytes, 99);
+  tree.Branch("MCEventHeader.", &header, basketBytes, 99);
   TRandom3 random(events);
   for (long event = 0; event < events; ++event) {
     tracks.Clear();
