@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from eid_tmva_fits import Fit, Study
 from eid_tmva_settings import CHOSEN, mlp
@@ -15,6 +16,7 @@ from speed.steering import events_in
 from speed.timing import Case, Peer
 
 EPOCHS = 5
+_SEEDS = count(SEED)
 TITLE = "Commands"
 NOTE = (
     "The input is in events, or in tracks for `eid`. Script is the command's function. "
@@ -92,17 +94,21 @@ def eid_training(inputs, kind, size):
     )
 
 
-def evaluation(inputs, model, file, count, size):
+def evaluation(inputs, model, file, amount, size):
     source = file(size)
     command, function = ["evaluate", model, "--on", source], partial(evaluate, [model], source)
-    return both(count(source), command, function, inputs.scratch / "report")
+    return both(amount(source), command, function, inputs.scratch / "report")
 
 
 def classes(inputs, size, **options):
     source = inputs.multiplicities(size)
     command, function = ["classes", source], partial(centrality_classes, source)
     output = inputs.scratch / "report"
-    return both(events_in(source), command, function, output, observable="tracks", **options)
+    case = both(events_in(source), command, function, output, observable="tracks", **options)
+    # A process remembers the Glauber events of a seed, so each try needs its own.
+    script = case.script
+    case.script = lambda: script(seed=next(_SEEDS))
+    return case
 
 
 def calibration(inputs, size):

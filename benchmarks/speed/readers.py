@@ -90,7 +90,7 @@ def rows(inputs):
 
     points = "cbmsim", FAIRROOT_LEAVES, "ETofPoint", ("x", "y", "z", "time", "track")
     hits = "events", "ETofHit_.*|Event_.*", "ETofHit", ("strip", "time", "x", "y")
-    minidst = "MpdMiniDst", MINIDST_LEAVES, "Track", (*DST_FIELDS, "beta_ecal", "e_over_p")
+    minidst = "MiniDst", MINIDST_LEAVES, "Track", (*DST_FIELDS, "beta_ecal", "e_over_p")
     text = partial(generator, inputs)
     found = {
         "FairRoot TTree": of_tree(inputs.fairroot, *points),

@@ -16,8 +16,8 @@ NOTE = (
     "that it needs, and writes zstd-1 in large baskets."
 )
 WITH_MODELS = ("CentralityEstimator", "ElectronPID")
-# Data in memory cannot name its frame, which these need.
-FROM_FILES_ONLY = ()
+# Data in memory cannot name its frame or its detector, which these need.
+FROM_FILES_ONLY = ("BoostToTarget", "Decays", "BarrelResponse")
 EVENT_TASK = """from recochain import Chain, EventTask, reads
 class Touch(EventTask):
     hits: str = reads("ETofHit", "time")
