@@ -3,8 +3,10 @@
 import ast
 import hashlib
 import inspect
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from recochain.task import BaseTask
 
@@ -21,9 +23,14 @@ def code_hash(task: type[BaseTask]) -> str:
 
 def _definition(owner: type) -> str:
     try:
-        module = ast.parse(inspect.getsource(inspect.getmodule(owner)))  # type: ignore[arg-type]
-    except (OSError, TypeError, SyntaxError):  # typed at a prompt
+        return _used_by(owner.__name__, inspect.getsource(sys.modules[owner.__module__]))
+    except (KeyError, OSError, TypeError, SyntaxError):  # typed at a prompt
         return ""
+
+
+@lru_cache
+def _used_by(class_name: str, source: str) -> str:
+    module = ast.parse(source)
     defining: dict[str, list[ast.AST]] = defaultdict(list)
     for node in _statements(module):
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -38,7 +45,7 @@ def _definition(owner: type) -> str:
         if changed is not node and (name := "".join(_names(changed, ast.Load)[:1])) in defining:
             defining[name].append(node)
     classes = (node for node in ast.walk(module) if isinstance(node, ast.ClassDef))
-    used: list[ast.AST] = [node for node in classes if node.name == owner.__name__]
+    used: list[ast.AST] = [node for node in classes if node.name == class_name]
     for user in used:  # it grows as it is read
         own = {*_names(user, ast.Store), *(n.arg for n in ast.walk(user) if isinstance(n, ast.arg))}
         for name in _names(user, ast.Load):

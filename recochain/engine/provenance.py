@@ -3,6 +3,7 @@
 import platform
 import re
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -18,9 +19,14 @@ from recochain.task import Accumulator, BaseTask
 _LIBRARIES = ("numpy", "numba", "awkward", "uproot", "onnxruntime")
 
 
+@cache
+def _version(library: str) -> str:
+    return version(library)
+
+
 def versions(*libraries: str) -> dict[str, str]:
     ours = {"recochain": recochain.__version__, "python": platform.python_version()}
-    return ours | {name: version(name) for name in (*_LIBRARIES, *libraries)}
+    return ours | {name: _version(name) for name in (*_LIBRARIES, *libraries)}
 
 
 def now() -> str:

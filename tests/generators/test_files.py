@@ -380,3 +380,24 @@ def test_our_codes_are_fairroots_where_both_have_one(public):
     compared = (ours != 0) & ~np.isin(abs(kind), (105, 110))
     assert compared.sum() > 250
     assert ours[compared].tolist() == code[compared].tolist()
+
+
+@pytest.mark.parametrize("separator", [" ", "   ", ",", ";", "\t"])
+@pytest.mark.parametrize("end", ["\n", " \r\n"])
+def test_a_large_plain_table_reads_as_one_with_a_comment_in_it(separator, end):
+    momenta = np.random.default_rng(0).normal(size=(6000, 3))
+    rows = [separator.join(map(str, [row // 7, 211, *p])) + end for row, p in enumerate(momenta)]
+    header = separator.join(["event", "pdg", "px", "py", "pz"]) + end
+    Path("plain.txt").write_text("".join([header, *rows]))
+    Path("remark.txt").write_text("".join([header, *rows[:9], "#" + rows[9], *rows[9:]]))
+    plain, remark = (
+        next(recochain.Chain(keep=["Particle"]).iterate(GeneratorSource(name)))["Particle"]
+        for name in ("plain.txt", "remark.txt")
+    )
+    assert len(plain) > 5990
+    assert (plain["px"] == momenta[: len(plain), 0].astype("f4")).all()
+    assert plain.to_awkward().tolist() == remark.to_awkward().tolist()
+    rows[5000] = rows[5000].replace("211" + separator, "", 1)
+    Path("short.txt").write_text("".join([header, *rows]))
+    with pytest.raises(InputError, match="line 5002: expected 5 columns"):
+        recochain.convert("short.txt", "out.root")

@@ -55,13 +55,13 @@ class Lines:
         self._at, self.number = self._text.index(b"\n", self._at) + 1, self.number + 1
         return line
 
-    def block(self) -> list[str]:
-        """The next megabyte or so, as lines; none at the end."""
+    def block(self) -> bytes:
+        """The next megabyte or so, in whole lines; nothing at the end."""
         if self._at == len(self._text) and not self._refill():
-            return []
-        lines = self._text[self._at : -1].decode(errors="replace").split("\n")
-        self._at, self.number = len(self._text), self.number + len(lines)
-        return lines
+            return b""
+        block = self._text[self._at :]
+        self._at, self.number = len(self._text), self.number + block.count(b"\n")
+        return block
 
     def particle_count(self, stated: float) -> int:
         if not 0 <= stated <= limits.EVENT_ROWS or stated % 1:

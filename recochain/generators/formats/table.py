@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from recochain.errors import InputError, listing
 from recochain.generators.batch import Batch
 from recochain.generators.formats.headers import checked
 from recochain.generators.formats.lines import Lines
+from recochain.generators.formats.plain_table import plain_numbers
 from recochain.io.tables.header import (
     LONGEST_TITLE,
     SPACES,
@@ -31,6 +31,7 @@ USUAL_NAMES = {
     "Event.b": "b",
     **{f"Particle.{name}": name for name in ("pdg", "A", "Z", "px", "py", "pz", "mass")},
 }
+_TAIL_ROWS = 20
 
 Columns = dict[str, np.ndarray]
 
@@ -121,29 +122,36 @@ def _batch(rows: Columns, offsets: np.ndarray, name: str) -> Batch:
 def _blocks(lines: Lines, mapping: Mapping[str, str]) -> Iterator[Columns]:
     delimiter, width, indices = _find_columns(lines, mapping)
     tail: list[str] = []
-    while block := lines.block():
-        first = lines.number - len(block) + 1
-        rows = [row for row in block if is_data(row)]
-        if not rows:
-            continue
-        try:
-            table = _parsed(rows, delimiter, width, list(indices.values()))
-        except ValueError:
-            for number, row in zip(count(first), block, strict=False):
-                try:
-                    if is_data(row):
-                        _parsed([row], delimiter, width, list(indices.values()))
-                except ValueError:
-                    raise lines.error(
-                        f"expected {width} columns, with numbers in those that are read, but "
-                        f"found {row.strip()[:60]!r}; correct or remove the line",
-                        number,
-                    ) from None
-            raise lines.error("a quoted cell spans lines; put each row on one line") from None
-        tail = [*tail, *rows[-20:]][-20:]
+    used = list(indices.values())
+    while text := lines.block():
+        table = plain_numbers(text, delimiter, width, used)
+        block = text[:-1].decode(errors="replace").rsplit("\n", -1 if table is None else _TAIL_ROWS)
+        rows = [row for row in block[table is not None :] if is_data(row)]
+        if table is None:
+            if not rows:
+                continue
+            try:
+                table = _parsed(rows, delimiter, width, used)
+            except ValueError:
+                raise _first_fault(lines, block, delimiter, width, used) from None
+        tail = [*tail, *rows[-_TAIL_ROWS:]][-_TAIL_ROWS:]
         if lines.lacked_last_newline:
             _require_whole_number(lines, tail)
         yield dict(zip(indices, table.T, strict=True))
+
+
+def _first_fault(lines: Lines, block: list[str], *layout: Any) -> InputError:
+    for number, row in enumerate(block, lines.number - len(block) + 1):
+        try:
+            if is_data(row):
+                _parsed([row], *layout)
+        except ValueError:
+            return lines.error(
+                f"expected {layout[1]} columns, with numbers in those that are read, but found "
+                f"{row.strip()[:60]!r}; correct or remove the line",
+                number,
+            )
+    return lines.error("a quoted cell spans lines; put each row on one line")
 
 
 def _parsed(rows: list[str], delimiter: str | None, width: int, used: list[int]) -> np.ndarray:

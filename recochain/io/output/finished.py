@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import uproot
+
 from recochain.chunk import Chunk
 from recochain.errors import InputError
+from recochain.io.event_file import reading
 from recochain.io.inputs import Input, read_manifest
 from recochain.io.output.checksum import verified_events
 from recochain.io.results.store import exact_results
 from recochain.io.root.tree_file import TreeFile
+from recochain.io.stored import RECORD_KEY, load_record
 
 _RECORDED = {"chain", "inputs", "entries", "cut_flow", "counters", "corrupt"}
 
@@ -36,12 +40,15 @@ class Output:
             return cls(path, record, [path / part["file"] for part in record["parts"]], results)
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path, and that its job finished")
-        with closing(TreeFile(Input(str(path)))) as file:
-            if file.record is None or "joined" in file.record:
-                raise InputError(f"recochain did not write {path}; give the output of a run")
-            if "part" in file.record:
-                raise InputError(f"{path} is one part of a dataset; give its folder")
-            return cls(path, file.record, [path], path)
+        # Without the tree, which takes most of the time to open.
+        with reading(path), uproot.open({path: None}) as file:
+            texts = [str(file[key]) for key in file.keys(recursive=False, filter_name=RECORD_KEY)]
+        if len(texts) != 1:  # hadd leaves one for each of its inputs
+            raise InputError(f"recochain did not write {path}; give the output of a run")
+        record = load_record(texts[0], str(path))
+        if "part" in record:
+            raise InputError(f"{path} is one part of a dataset; give its folder")
+        return cls(path, record, [path], path if record.get("results") else None)
 
     def events(self) -> Iterator[Chunk]:
         for number, path in enumerate(self.event_files):
