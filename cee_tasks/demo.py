@@ -8,17 +8,17 @@ from cee_tasks import chains, load_wall, simulate_cee
 from cee_tasks.evaluation.display import draw_event
 from cee_tasks.evaluation.metrics import Outcome, profile, summary
 from recochain import Chain, Chunk
-from recochain.demonstration import Section
 from recochain.report import Report, new_figure
 
+FILES = "cee_sim.root", "cee_reco.root"
 _MODEL, _EVENTS = "cee-uu-500", 1000
 _SEED = 2027  # not one that the model was trained with
 _SHOWN_FM = (2.0, 10.0)
 _TIMES_NS = (10.0, 25.0)
 
 
-def demo(report: Report, options: dict[str, Any]) -> Section:
-    simulated, reconstructed = report.folder / "cee_sim.root", report.folder / "cee_reco.root"
+def section(report: Report, options: dict[str, Any]) -> dict[str, Any]:
+    simulated, reconstructed = (report.folder / name for name in FILES)
     simulate_cee(simulated, _EVENTS, seed=_SEED, **options)
     kept = ["ETofPoint", "ETofDigi", "ETofHit", "Centrality"]
     chains.reco().configure({"model": _MODEL}).run(simulated, reconstructed, keep=kept, **options)
@@ -34,7 +34,7 @@ def demo(report: Report, options: dict[str, Any]) -> Section:
     report.text(f"Minimum-bias collisions at 0.5 GeV per nucleon, from the QMD: {headline}")
     _display(report, events)
     _estimates(report, outcome)
-    return Section(headline, figures, (simulated, reconstructed))
+    return {"headline": headline, **figures}
 
 
 def _display(report: Report, events: Chunk) -> None:
@@ -66,11 +66,12 @@ def _estimates(report: Report, outcome: Outcome) -> None:
     scatter.plot(outcome.true, outcome.b, ".", markersize=2, alpha=0.5, label="event")
     scatter.axline((0, 0), slope=1, color="black", linewidth=0.6, label="estimate = truth")
     scatter.set(xlabel="true b (fm)", ylabel="estimated b (fm)", xlim=(0, top), ylim=(0, top))
-    for name, values in (("mean absolute error", abs(outcome.miss)), ("bias", outcome.miss)):
+    means = {"mean absolute error": abs(outcome.miss), "bias, estimated minus true": outcome.miss}
+    for name, values in means.items():
         curve = profile(outcome.true, values, outcome.weights, width=1.0)
         errors.errorbar(*curve.values(), xerr=0.5, fmt="o", markersize=3, linewidth=1, label=name)
     errors.axhline(0, color="grey", linewidth=0.5)
-    errors.set(xlabel="true b (fm)", ylabel="estimated minus true b (fm)", xlim=(0, top))
+    errors.set(xlabel="true b (fm)", ylabel="error of b (fm)", xlim=(0, top))
     scatter.legend(markerscale=3)
     errors.legend()
     report.figure(

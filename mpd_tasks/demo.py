@@ -16,19 +16,20 @@ from mpd_tasks.evaluation.reading import TrackSample
 from mpd_tasks.reco.cut_based_pid import CutBasedPID
 from mpd_tasks.reco.electron_pid import ElectronPID
 from recochain import RootSource
-from recochain.demonstration import Section
 from recochain.engine.options import RunOptions
 from recochain.report import Report, new_figure
 
-_MODEL, _USES, _SEED = "mpd-bibi-9.2", 60, 2027
+FILES = "mpd_sim.root", "mpd_eid.root"
+_MODEL, _USES, _SEED = "mpd-bibi-9.2", 40, 2027
 _MOMENTUM = "p (GeV/c)"
+_BANDS = {"π": (0.4, 1.0), "K": (0.22, 5.3), "p": (0.35, 9), "d": (0.75, 8), "e": (0.27, 2.3)}
 # Stored, so that the demo needs no chromo. The model has not seen them.
 _COLLISIONS = files("mpd_tasks.simulation") / "bibi_urqmd.root"
 
 
-def demo(report: Report, options: dict[str, Any]) -> Section:
-    simulated, identified = report.folder / "mpd_sim.root", report.folder / "mpd_eid.root"
-    simulate_mpd(simulated, inputs=_COLLISIONS, reuse=_USES, seed=_SEED, **options)
+def section(report: Report, options: dict[str, Any]) -> dict[str, Any]:
+    simulated, identified = (report.folder / name for name in FILES)
+    simulate_mpd(simulated, inputs=_COLLISIONS, reuse=_USES, enrich=True, seed=_SEED, **options)
     chains.eid().configure({"model": _MODEL}).run(simulated, identified, **options)
     pid = ElectronPID(model=Path(_MODEL))
     names, meaning = pid.graph.inputs, pid.meaning
@@ -45,22 +46,31 @@ def demo(report: Report, options: dict[str, Any]) -> Section:
     figures = {name: selection_figures(rows, binned) for name, rows in selected.items()}
     model, cuts = figures.values()
     headline = (
-        f"of {len(tracks):,} Bi+Bi tracks, {_MODEL} keeps {model['efficiency']:.0%} of the "
-        f"electrons at {model['purity']:.1%} purity; cuts keep {cuts['efficiency']:.0%} at "
-        f"{cuts['purity']:.1%}."
+        f"of {len(tracks):,} Bi+Bi tracks, {_MODEL} keeps {_in_words(model)}; cuts keep "
+        f"{_in_words(cuts)}."
     )
     report.heading("MPD: electron identification")
     report.text(
         f"{len(np.unique(tracks.truth['uid']))} UrQMD collisions at 9.2 GeV, each decayed and "
-        f"measured {_USES} times: {headline} The track cuts are: {meaning.stated_cuts()}."
+        f"measured {_USES} times: {headline} The track cuts, in GeV/c and cm, are: "
+        f"{meaning.stated_cuts()}."
     )
     _energy_loss(report, tracks, selected[_MODEL])
     report.figure(
         plots.against_momentum(figures, dashed=["cuts"], axis=_MOMENTUM),
         f"Efficiency and purity, with the model asked for {pid.request}, and cuts on the TPC, TOF "
-        "and ECal. Errors are statistical, and take the uses of one collision as correlated.",
+        "and ECal. The efficiency falls where tracks miss the TOF, and where a hadron band crosses "
+        "the electrons'. Errors are statistical, and take the uses of one collision as correlated.",
     )
-    return Section(headline, figures, (simulated, identified))
+    return {"headline": headline, **figures}
+
+
+def _in_words(figures: dict[str, Any]) -> str:
+    efficiency, purity = (
+        f"{100 * figures[key]:.1f} +- {figures[f'{key}_error']:.1%}"
+        for key in ("efficiency", "purity")
+    )
+    return f"{efficiency} of the electrons at {purity} purity"
 
 
 def _energy_loss(report: Report, tracks: Labelled, selected: np.ndarray) -> None:
@@ -80,9 +90,13 @@ def _energy_loss(report: Report, tracks: Labelled, selected: np.ndarray) -> None
         plots.plain_log_axis(panel.xaxis)
         plots.plain_log_axis(panel.yaxis)
     panels[0].set_ylabel("dE/dx (keV/cm)")
-    figure.colorbar(mesh, ax=panels, label="weighted tracks per bin")
+    for name, place in _BANDS.items():
+        panels[0].text(
+            *place, name, ha="center", va="center", bbox={"fc": "white", "lw": 0, "pad": 1}
+        )
+    figure.colorbar(mesh, ax=panels, label="weighted tracks per bin", extend="both")
     report.figure(
         figure,
-        "Energy loss in the TPC, before and after the model's selection. From below, the hadrons' "
-        "bands are pions, kaons, protons and deuterons. Weights undo the excess of fast electrons.",
+        "Energy loss in the TPC, before and after the model's selection. The sample is enriched in "
+        "electrons and hadrons like them, and weights undo that.",
     )

@@ -53,7 +53,7 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual") / "demo"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("cee_tasks.demo._EVENTS", 60)
-        patch.setattr("mpd_tasks.demo._USES", 8)
+        patch.setattr("mpd_tasks.demo._USES", 4)
         recochain.demo(folder)
     return folder
 
@@ -114,7 +114,8 @@ def test_the_demo_leaves_files_and_a_page_that_agree(demo, refused):
     assert found["MPD"]["mpd-bibi-9.2"]["purity"] == pytest.approx(purity, rel=1e-4)
     assert found["MPD"]["mpd-bibi-9.2"]["efficiency"] > found["MPD"]["cuts"]["efficiency"] > 0.25
     assert (demo / "report.html").read_text().count("<img") == 4
-    assert "--overwrite" in refused("demo", demo)
+    Path("mpd_eid.root").touch()
+    assert "mpd_eid.root exists" in refused("demo", ".")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -139,8 +140,8 @@ def test_the_python_snippets_run(page, at_hand, monkeypatch):
 def test_the_readmes_commands_run(cli, demo):
     Path("demo").symlink_to(demo)
     for arguments in command_lines(PAGES[0]):
-        cli(*arguments)
-    assert Path("report/report.html").exists()
+        printed = cli(*arguments, *(("--epochs", 1) if arguments[0] == "train" else ()))
+    assert float(re.search(r"mpd-bibi-9.2: .*?efficiency ([\d.]+)", printed)[1]) > 45
 
 
 def test_every_command_in_the_manual_parses():

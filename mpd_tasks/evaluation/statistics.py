@@ -38,6 +38,10 @@ def performance(selected: np.ndarray, tracks: Labelled) -> dict[str, Any]:
     found: dict[str, Any] = {"tracks": len(tracks), "electrons": int(electron.sum())}
     for name, (part, whole) in shares.items():
         found[name], found[f"{name}_error"] = map(float, share(part, whole, tracks))
+    if selected.any() and not (selected & ~electron).any() and not electron.all():
+        # The one track that a purity of 1 is uncertain by is a hadron, which may weigh far more.
+        hadron = tracks.weights[~electron].mean()
+        found["purity_error"] = float(hadron / (hadron + tracks.weights[selected].sum()))
     return found
 
 

@@ -11,7 +11,13 @@ from sklearn.metrics import roc_auc_score
 import recochain
 from mpd_tasks import ElectronPID, import_onnx
 from mpd_tasks.evaluation.labelled import Labelled
-from mpd_tasks.evaluation.statistics import Ranked, kolmogorov_smirnov, score_histograms, share
+from mpd_tasks.evaluation.statistics import (
+    Ranked,
+    kolmogorov_smirnov,
+    performance,
+    score_histograms,
+    share,
+)
 from recochain.models.builder import Builder
 from support import MINIDST, write_tree
 from toy_tracks import NAMING, toy_tracks
@@ -163,3 +169,10 @@ def test_a_model_is_loaded_into_onnxruntime_once(e_model, monkeypatch):
     )
     recochain.evaluate(e_model, MINIDST, "report", variations=False, progress=False)
     assert loaded.count(e_model.read_bytes()) <= 1 <= len(loaded)
+
+
+def test_a_purity_of_one_is_uncertain_by_a_hadron_and_not_by_a_light_electron():
+    electron = np.arange(200) < 100
+    truth = {"electron": electron, "weight": np.where(electron, 0.03, 1.0), "event": np.arange(200)}
+    found = performance(electron, Labelled({"p": np.ones(200, "f4")}, truth, "p"))
+    assert (found["purity"], found["purity_error"]) == pytest.approx((1, 1 / (1 + 3)))
