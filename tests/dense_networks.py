@@ -2,6 +2,7 @@
 
 import torch
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 
 def strip_array(network, inputs):
@@ -9,6 +10,11 @@ def strip_array(network, inputs):
     array = features.new_zeros(inputs["n_hits"].shape[0] * network.n_strips, 3)
     array = array.index_add(0, inputs["event"] * network.n_strips + strip, features)
     return array.view(-1, network.n_strips, 3)
+
+
+def _scores(queries, keys, a):
+    pairs = functional.leaky_relu_(queries[:, :, :, None] + keys[:, :, None], 0.2)
+    return (pairs.flatten(2, 3) @ a[:, :, None]).view(pairs.shape[:-1])
 
 
 class DenseGat(torch.nn.Module):
@@ -24,8 +30,12 @@ class DenseGat(torch.nn.Module):
         for layer in (network.first, network.second):
             queries = layer.query(nodes).unflatten(-1, layer.a.shape).transpose(1, 2)
             keys = layer.key(nodes).unflatten(-1, layer.a.shape).transpose(1, 2)
-            pairs = functional.leaky_relu(queries[:, :, :, None] + keys[:, :, None], 0.2)
-            scores = (pairs.flatten(2, 3) @ layer.a[:, :, None]).view(pairs.shape[:-1])
+            # A few queries at a time, redone for the gradient: all the pairs would take gigabytes.
+            parts = [
+                checkpoint(_scores, some, keys, layer.a, use_reentrant=False)
+                for some in queries.split(8, 2)
+            ]
+            scores = torch.cat(parts, 2)
             if self.edges is not None:
                 scores = scores.masked_fill(~self.edges, -torch.inf)
             nodes = functional.elu(nodes + (scores.softmax(-1) @ keys).transpose(1, 2).flatten(2))

@@ -118,16 +118,17 @@ void sums(const char* path) {
   TFile file(path);
   auto* tree = file.Get<TTree>("events");
   printf("entries %lld\n", tree->GetEntries());
-  for (auto* object : *tree->GetListOfLeaves()) {
-    auto* leaf = static_cast<TLeaf*>(object);
-    double sum = 0;
-    for (long entry = 0; entry < tree->GetEntries(); ++entry) {
-      tree->GetEntry(entry);
+  auto* leaves = tree->GetListOfLeaves();
+  std::vector<double> sum(leaves->GetEntries());
+  for (long entry = 0; entry < tree->GetEntries(); ++entry) {
+    tree->GetEntry(entry);
+    for (size_t n = 0; n < sum.size(); ++n) {
+      auto* leaf = static_cast<TLeaf*>(leaves->At(n));
       for (int i = 0; i < leaf->GetLen(); ++i)
-        if (!std::isnan(leaf->GetValue(i))) sum += leaf->GetValue(i);
+        if (!std::isnan(leaf->GetValue(i))) sum[n] += leaf->GetValue(i);
     }
-    printf("%s %.17g\n", leaf->GetName(), sum);
   }
+  for (size_t n = 0; n < sum.size(); ++n) printf("%s %.17g\n", leaves->At(n)->GetName(), sum[n]);
   printf("record %d\n", file.Get<TObjString>("recochain")->GetString().Contains("\"seed\""));
   printf("frame %llu\n", *ROOT::RDataFrame(*tree).Filter("Event_entry >= 0").Count());
 }
@@ -145,14 +146,14 @@ def test_real_root_reads_every_output(cli, b_model, e_model):
     digi().run(EMPTY, "empty.root")
     digi().run(SPLIT, "parts/")
     cli("run", "mpd-eid", MINIDST, "--model", e_model, "-o", "eid.root")
-    Path("sums.C").write_text(SUMS)
-    for path in ["cee.root", "empty.root", "eid.root", *Path("parts").glob("*.root")]:
-        root = subprocess.run(
-            ["root", "-l", "-b", "-q", f'sums.C("{path}")'], capture_output=True, text=True
-        )
-        assert root.returncode == 0 and "Error in <" not in root.stderr, root.stderr
-        lines = [line.split() for line in root.stdout.splitlines()]
-        found = {line[0]: float(line[1]) for line in lines if line and line[0] != "Processing"}
+    paths = ["cee.root", "empty.root", "eid.root", *Path("parts").glob("*.root")]
+    calls = "".join(f'puts("next file"); sums("{path}");' for path in paths)
+    Path("each.C").write_text(f"{SUMS}void each() {{ {calls} }}")
+    root = subprocess.run(["root", "-l", "-b", "-q", "each.C"], capture_output=True, text=True)
+    assert root.returncode == 0 and "Error in <" not in root.stderr, root.stderr
+    for path, printed in zip(paths, root.stdout.split("next file")[1:], strict=True):
+        lines = [line.split() for line in printed.splitlines()]
+        found = {line[0]: float(line[1]) for line in lines if line}
         ours = branches(path)
         expected = {n: np.nansum(ak.ravel(ours[n]).to_numpy(), dtype=float) for n in ours.fields}
         expected |= {"entries": len(ours), "frame": len(ours), "record": 1}
