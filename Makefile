@@ -8,7 +8,9 @@ ROOT_ENV = $(CURDIR)/.root-env
 demo: .venv/.base
 	$(BIN)/recochain demo demo --overwrite
 
+# The tests start many processes, which would each compile the source if bytecode is not written.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q recochain cee_tasks mpd_tasks
 	PATH="$$PATH:$(ROOT_ENV)/bin" $(BIN)/pytest -n 2
 
 lint: .venv/.dev

@@ -1,6 +1,9 @@
 """Files and small helpers that the tests share."""
 
 import json
+import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -58,6 +61,12 @@ def one_point_each(path, n_events, x=0.0, y=0.85, z=265.0, time=12.0):
     return write_tree(
         path, {"ETofPoint": {n: ak.from_regular(v[:, None]) for n, v in columns.items()}}
     )
+
+
+def without_bounds_checks(arguments, cache):
+    """A command's status. The checks make the QMD six times slower, and it has its own tests."""
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": str(cache)}
+    return subprocess.call([sys.executable, "-m", "recochain", *arguments], env=environment)
 
 
 def wait_for(condition):

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -50,22 +51,10 @@ def test_a_large_training_sample_is_recognised_too():
     assert share_seen(remembered, uids[500_000:]) == 0
 
 
-def test_models_side_by_side_in_one_page(cli, simulated):
+def test_models_side_by_side_in_one_page(cli, simulated, kind_model):
     odd = "_<b>$\\frac$.onnx"
     for kind, path in (("gat-hit", odd), ("cnn-ps-fw", "ps.onnx")):
-        cli(
-            "train",
-            "centrality",
-            simulated,
-            "--kind",
-            kind,
-            "--epochs",
-            1,
-            "--events",
-            ":200",
-            "-o",
-            path,
-        )
+        shutil.copy(kind_model(kind), path)
     command = ("evaluate", "cee-uu-500", odd, "ps.onnx", "--on", simulated, "--variations")
     cli(*command, "--b-range", ":9", "--events", ":500", "-o", "report")
     page, models = Path("report/report.html").read_text(), metrics()["models"]

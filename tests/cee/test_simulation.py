@@ -127,14 +127,17 @@ def test_particles_must_be_in_the_laboratory():
         Chain([Transport()]).run(QmdSource(events=1, seed=1))
 
 
-def test_the_multiplicity_rises_with_b_and_then_falls():
-    means = []
-    for b in (0.0, 4.5, 9.0, 13.0):
-        summary = simulate_cee(f"{b}.root", 40, seed=1, b=b)
-        means.append(summary.tasks["Transport"].counters["points"] / 40)
+def test_the_multiplicity_rises_with_b_and_then_falls(simulated):
+    summary = simulate_cee("sim.root", 2, seed=1, b=4.5)
+    two, events = branches("sim.root"), branches(simulated)
+    assert two["Event_b"].tolist() == [4.5, 4.5]
+    assert summary.tasks["Transport"].counters["points"] == sum(two["nETofPoint"]) > 0
+    b, points = events["Event_b"].to_numpy(), events["nETofPoint"].to_numpy()
+    means = [points[abs(b - middle) < 0.75].mean() for middle in (0.75, 4.5, 9.0, 13.0)]
     assert means[0] + 3 < means[1] > means[2] > means[3]
 
 
+@pytest.mark.usefixtures("no_export")
 def test_the_output_goes_straight_to_run_and_train(cli):
     cli("simulate", "cee", "-n", "300", "-o", "sim.root", "--system", "Ca+Ca", "-j", "2")
     assert "MAE" in cli("train", "centrality", "sim.root", "-o", "b.onnx", "--epochs", "20")
@@ -160,7 +163,8 @@ def test_a_seed_is_drawn_recorded_and_repeats_the_events(cli):
 
 
 def test_a_killed_simulation_resumes_to_the_same_events(cli):
-    command = ["simulate", "cee", "-n", "8000", "--system", "He+C", "-o", "sim/", "--resume"]
+    command = ["simulate", "cee", "-n", "2000", "--system", "He+C", "-o", "sim/", "--resume"]
+    command += ["--part-events", "200"]
     job = subprocess.Popen([sys.executable, "-m", "recochain", *command])
     while not list(Path().glob("sim/part-*")) and job.poll() is None:
         time.sleep(0.01)

@@ -22,22 +22,10 @@ def weights_of(path):
 
 
 @pytest.mark.parametrize("kind", HIT_KINDS)
-def test_each_kind_trains_exports_and_runs(cli, simulated, kind):
-    cli(
-        "train",
-        "centrality",
-        simulated,
-        "--kind",
-        kind,
-        "--epochs",
-        1,
-        "--events",
-        ":70",
-        "-o",
-        "m.onnx",
-    )
-    cli("run", "cee-reco", simulated, "--model", "m.onnx", "--events", "70:76", "-o", "out.root")
-    out, estimator = branches("out.root"), CentralityEstimator(model="m.onnx")
+def test_each_kind_trains_exports_and_runs(cli, simulated, kind_model, kind):
+    model = kind_model(kind)
+    cli("run", "cee-reco", simulated, "--model", model, "--events", "70:76", "-o", "out.root")
+    out, estimator = branches("out.root"), CentralityEstimator(model=model)
     assert np.ptp(out["Centrality_b"]) > 0
     assert (out["Centrality_b_low"] <= out["Centrality_b"]).to_numpy().all()
     hits = {name: out[f"ETofHit_{name}"][2].to_numpy() for name in ("strip", "time", "x", "y")}
@@ -55,6 +43,7 @@ def test_each_kind_trains_exports_and_runs(cli, simulated, kind):
 
 
 @pytest.mark.parametrize(("kind", "epochs"), [("cnn-hit", 3), ("gat-hit", 2), ("fc-hit", 15)])
+@pytest.mark.usefixtures("no_export")
 def test_the_papers_kinds_learn(kind, epochs):
     card = train_centrality(UU, "m.onnx", kind=kind, prior="flat", epochs=epochs)
     assert card.metrics["test"]["mae"] < 0.75 * card.metrics["test"]["mae_of_constant"]
@@ -63,11 +52,12 @@ def test_the_papers_kinds_learn(kind, epochs):
 
 
 @pytest.mark.parametrize(("kind", "other"), [("cnn-ps-fw", "total"), ("cnn-ps-tot", "forward")])
-def test_phase_space_kinds_get_their_own_acceptance(cli, simulated, kind, other):
-    card = train_centrality(simulated, "m.onnx", kind=kind, prior="flat", epochs=4)
-    assert card.metrics["test"]["mae"] < 0.6 * card.metrics["test"]["mae_of_constant"]
-    cli("run", "cee-reco", simulated, "--model", "m.onnx", "-o", "out.root")
-    out, estimator = branches("out.root"), CentralityEstimator(model="m.onnx")
+def test_phase_space_kinds_get_their_own_acceptance(cli, simulated, kind_model, kind, other):
+    model = kind_model(kind)
+    test = recochain.inspect(model)["card"]["metrics"]["test"]
+    assert test["mae"] < 0.6 * test["mae_of_constant"]
+    cli("run", "cee-reco", simulated, "--model", model, "--events", ":200", "-o", "out.root")
+    out, estimator = branches("out.root"), CentralityEstimator(model=model)
     images = out["PhaseSpace_image"].to_numpy()
     np.testing.assert_allclose(
         estimator.predict({"image": images})["b"], out["Centrality_b"], atol=1e-4
@@ -79,6 +69,7 @@ def test_phase_space_kinds_get_their_own_acceptance(cli, simulated, kind, other)
         Chain([PhaseSpaceBinner(acceptance=other), estimator]).run(simulated)
 
 
+@pytest.mark.usefixtures("no_export")
 def test_an_interrupted_training_resumes_to_the_same_weights(cli, refused, monkeypatch):
     command = ("train", "centrality", UU, "--epochs", 3, "-o")
     cli(*command, "whole.onnx")
@@ -106,6 +97,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(cli, refused, monke
     assert not Path("m.onnx.checkpoint").exists()
 
 
+@pytest.mark.usefixtures("no_export")
 def test_training_stops_ten_epochs_after_its_best_or_when_its_time_is_up():
     training = train_centrality(UU, "a.onnx", kind="fc-hit", epochs=5000, events=(0, 100)).training
     assert training["stopped_by"] == "patience"
@@ -124,6 +116,7 @@ def test_spilled_events_are_the_same_events(simulated):
     assert not mapped["ETofDigi"]["time"].flags.owndata
 
 
+@pytest.mark.usefixtures("no_export")
 def test_the_samples_b_distribution_does_not_bias_the_estimate():
     """Hits say nothing of b here, so the answer is the prior's median."""
     hits = collect([Digitizer(), HitBuilder()], UU)["ETofHit"].to_awkward()
@@ -165,6 +158,7 @@ def test_percentiles_count_the_events_that_react():
     assert percentiles_for(b, np.full(len(b), -1), None) is None
 
 
+@pytest.mark.usefixtures("no_export")
 def test_the_card_states_the_model_dependence(cli, simulated, b_model):
     assert "not measured" in recochain.inspect(b_model)["card"]["metrics"]["model_dependence"]
     other = ("--other-generator", f"UrQMD={UU}")

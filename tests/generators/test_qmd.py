@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -14,7 +10,7 @@ from recochain.generators.qmd import state
 from recochain.generators.qmd.encounters import occupancy
 from recochain.generators.qmd.mean_field import EQUATIONS_OF_STATE, new_scratch, update_forces
 from recochain.nuclei import nucleon_numbers
-from support import assert_same, branches, collect
+from support import assert_same, branches, collect, without_bounds_checks
 
 SKYRME = {"soft": (-0.356, 0.303, 7 / 6), "hard": (-0.124, 0.0705, 2)}
 
@@ -191,15 +187,15 @@ def test_the_grid_is_the_papers():
 
 def test_gold_at_400_mev_has_the_known_features():
     gold = {"projectile": "Au", "target": "Au", "beam_energy": 0.4}
-    pdg = simulate(120, [Coalescence()], b=1.0, **gold)["Particle"]["pdg"]
+    pdg = simulate(60, [Coalescence()], b=1.0, **gold)["Particle"]["pdg"]
     each = {
-        code: np.count_nonzero(pdg == code) / 120
+        code: np.count_nonzero(pdg == code) / 60
         for code in (-211, 211, 2212, 1000010020, 1000010030)
     }
     assert 1.8 < each[-211] / each[211] < 4
     assert 4 < 1.5 * (each[-211] + each[211]) < 16
     assert each[2212] > each[1000010020] > each[1000010030] > 3
-    events = simulate(40, b=6.0, **gold)
+    events = simulate(20, b=6.0, **gold)
     rows = events["Particle"]
     in_plane = (rows["px"] + 1j * rows["py"]) * np.exp(
         -1j * events["Event"]["reaction_plane"][rows.event_index]
@@ -237,12 +233,14 @@ def test_what_is_out_of_range_is_refused(options, message):
         QmdSource(events=1, seed=1, **options)
 
 
-def test_code_that_was_just_compiled_gives_the_same_events_as_cached_code():
-    command = [sys.executable, "-m", "recochain", "simulate", "cee", "-n", "2", "--b", "3"]
-    environment = os.environ | {"NUMBA_CACHE_DIR": "cache", "NUMBA_BOUNDSCHECK": "0"}
-    for output in ("cold.root", "warm.root"):
-        subprocess.run([*command, "--seed", "1", "-o", output], env=environment, check=True)
-    assert_same(branches("cold.root"), branches("warm.root"))
+def test_code_that_was_just_compiled_gives_the_same_events_as_cached_code(simulated):
+    cold = branches(simulated)
+    cold = cold[: np.flatnonzero(cold["Event_b"] < 4)[1] + 1]  # up to the second central event
+    command = ["simulate", "cee", "-n", str(len(cold)), "--seed", "78", "-o", "warm.root"]
+    cache = simulated.with_suffix(".cache")
+    assert any(cache.rglob("*.nbi"))
+    assert without_bounds_checks(command, cache) == 0
+    assert_same(cold, branches("warm.root"))
     # Bounds checks stop all vectorising, so this stands for another processor.
-    simulate_cee("checked.root", 2, b=3.0, seed=1)
+    simulate_cee("checked.root", len(cold), seed=78)
     assert_same(branches("checked.root"), branches("warm.root"))

@@ -14,7 +14,6 @@ from recochain import ConfigurationError, TaskError
 from support import DATA, SPLIT, UU, assert_same, branches, wait_for
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.xdist_group("dask")
 
 
 @pytest.fixture(scope="module")
