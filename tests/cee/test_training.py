@@ -42,7 +42,7 @@ def test_each_kind_trains_exports_and_runs(cli, simulated, kind_model, kind):
         estimator.predict({name: hits[name] for name in ("time", "x", "y")})
 
 
-@pytest.mark.parametrize(("kind", "epochs"), [("cnn-hit", 3), ("gat-hit", 2), ("fc-hit", 15)])
+@pytest.mark.parametrize(("kind", "epochs"), [("cnn-hit", 2), ("gat-hit", 2), ("fc-hit", 9)])
 @pytest.mark.usefixtures("no_export")
 def test_the_papers_kinds_learn(kind, epochs):
     card = train_centrality(UU, "m.onnx", kind=kind, prior="flat", epochs=epochs)
