@@ -11,14 +11,14 @@ import numpy as np
 from recochain.chunk import Chunk
 from recochain.collection import Collection, kind_of
 from recochain.errors import InputError, choices, listing
-from recochain.io.containers import IN_MEMORY, Column, column_names, several_events
-from recochain.models.columns import (
+from recochain.io.columns import (
     ArrayOfArrays,
     holds_objects,
     read_column,
     require_table,
     row_aligned,
 )
+from recochain.io.containers import IN_MEMORY, Column, column_names, several_events
 from recochain.schema import EVENT, EVENT_DEFAULTS, EVENT_FIELDS, Schema, Schemas
 from recochain.source import SAMPLE_EVENTS, Source, Span, Surveyed
 from recochain.values import whole_numbers
@@ -56,7 +56,8 @@ class MemorySource(Source):
         if any(size != self._size for size in sizes.values()):
             raise InputError(
                 "the collections differ in their number of events, where a flat column has one for "
-                f"each row: {listing(f'{name} has {size}' for name, size in sizes.items())}"
+                f"each row: {listing(f'{name} has {size}' for name, size in sizes.items())}; "
+                "give them all the same events"
             )
         self.chunk = Chunk({EVENT: self._header(header, rows), **rows})
 
