@@ -19,7 +19,6 @@ PACKAGES = ("recochain", "cee_tasks", "mpd_tasks")
     ("script", "output", "command"),
     [
         ("cee_digi.py", "digi.root", "cee-digi data/a_split.root"),
-        ("cee_centrality.py", "reco.root", "cee-reco data/uu_urqmd.root --model b.onnx -j 2"),
         ("mpd_eid.py", "eid.root", "mpd-eid sim.root --model mpd-bibi-9.2"),
     ],
 )

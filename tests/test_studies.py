@@ -1,4 +1,4 @@
-"""The examples that take hours, at a tiny size. Their calls reach the real library."""
+"""The examples that train, at a tiny size. Their calls reach the real library."""
 
 import runpy
 import sys
@@ -10,7 +10,7 @@ import pytest
 import cee_tasks
 import mpd_tasks
 import recochain
-from support import DATA, REPOSITORY
+from support import DATA, REPOSITORY, UU, assert_same, branches
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +40,14 @@ def shrink(monkeypatch):
         monkeypatch.setattr(package, name, lambda *given, **own: real(*given, **own | small))
 
     return patch
+
+
+@pytest.mark.usefixtures("no_export")
+def test_the_centrality_example_equals_its_command(example, shrink, cli):
+    shrink(cee_tasks, "train_centrality", epochs=3)
+    assert "MAE on the test events" in example("cee_centrality.py")
+    cli("run", "cee-reco", UU, "--model", "b.onnx", "-j", 2, "-o", "command.root")
+    assert_same(branches("reco.root"), branches("command.root"))
 
 
 @pytest.mark.usefixtures("no_export")
