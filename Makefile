@@ -29,6 +29,7 @@ sweep: .venv/.dev root
 	micromamba run -p $(ROOT_ENV) $(BIN)/python benchmarks/sweep.py $(SWEEP)
 
 benchmark: sweep
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/embedding.py
 	$(BIN)/recochain simulate cee -n 10000 --b grid --seed 1 -j 2 -o build/grid.root --overwrite
 	$(BIN)/python benchmarks/centrality_speed.py build/grid.root
