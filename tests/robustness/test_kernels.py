@@ -22,7 +22,7 @@ from cee_tasks import (
     calibrate_cee,
     load_wall,
 )
-from cee_tasks.reco.inference import _sound_images
+from cee_tasks.reco.inference import _usable_images
 from mpd_tasks import MiniDst
 from mpd_tasks.io.unpacking import MOST_ECAL_PAIRS
 from mpd_tasks.simulation.cascade import LARGEST_FAMILY
@@ -311,7 +311,7 @@ def test_predict_gives_nan_for_an_absurd_hit(field, row, value):
 def test_an_image_that_cannot_be_counts_is_emptied(value):
     image = np.ones((2, 30, 30))
     image[1, 3, 4] = value
-    assert _sound_images(Collection({"image": image}))["image"].sum((1, 2)).tolist() == [900, 0]
+    assert _usable_images(Collection({"image": image}))["image"].sum((1, 2)).tolist() == [900, 0]
 
 
 def test_absurd_digis_do_not_bend_a_calibration():
