@@ -383,7 +383,7 @@ def test_our_codes_are_fairroots_where_both_have_one(public):
 
 
 @pytest.mark.parametrize("separator", [" ", "   ", ",", ";", "\t"])
-@pytest.mark.parametrize("end", ["\n", " \r\n"])
+@pytest.mark.parametrize("end", ["\n", " \r\n", "\r"])
 def test_a_large_plain_table_reads_as_one_with_a_comment_in_it(separator, end):
     momenta = np.random.default_rng(0).normal(size=(6000, 3))
     rows = [separator.join(map(str, [row // 7, 211, *p])) + end for row, p in enumerate(momenta)]

@@ -112,6 +112,8 @@ class Lines:
                 raise self.truncated() from None
             except (OSError, zlib.error) as error:
                 raise self.error(f"it cannot be read ({one_line(error)}); copy it again") from error
+            if b"\n" not in fresh:  # a spreadsheet may end its lines as an old Mac did
+                fresh = fresh.replace(b"\r", b"\n")
             self.lacked_last_newline |= not fresh and bool(self._unfinished)
             text = self._unfinished + (fresh or b"\n" * bool(self._unfinished))
             end = text.rfind(b"\n") + 1
