@@ -8,7 +8,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 @functools.cache
 def keep_freed_memory() -> None:
-    """Otherwise their pages fault anew for every chunk. That costs a sixth of the time by default,
+    """Otherwise their pages fault anew for every chunk. That costs 5% of the time by default,
     and half of it with the setting that Dask gives its workers."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # only glibc has it
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
