@@ -38,11 +38,7 @@ def _used_by(class_name: str, source: str) -> str:
             continue
         for name in _names(node, ast.Store):
             defining[name].append(node)
-        # As in CUTS["n"] = 3 or CUTS.update(...).
-        changed = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", node)
-        if isinstance(node, ast.Expr):
-            changed = getattr(getattr(node.value, "func", None), "value", node)
-        if changed is not node and (name := "".join(_names(changed, ast.Load)[:1])) in defining:
+        if (name := _modified(node)) in defining:
             defining[name].append(node)
     classes = (node for node in ast.walk(module) if isinstance(node, ast.ClassDef))
     used: list[ast.AST] = [node for node in classes if node.name == class_name]
@@ -51,6 +47,19 @@ def _used_by(class_name: str, source: str) -> str:
         for name in _names(user, ast.Load):
             used += [node for node in defining[name] if node not in used and name not in own]
     return "\n".join(map(ast.unparse, used))
+
+
+def _modified(statement: ast.AST) -> str:
+    """The name whose content it changes, as in CUTS["n"] = 3 or CUTS.update(...), if any."""
+    match statement:
+        case (
+            ast.Assign(targets=[changed, *_])
+            | ast.AugAssign(target=changed)
+            | ast.AnnAssign(target=changed)
+            | ast.Expr(ast.Call(ast.Attribute(changed) | ast.Subscript(changed)))
+        ):
+            return next(iter(_names(changed, ast.Load)), "")
+    return ""
 
 
 def _statements(block: ast.AST) -> Iterator[ast.AST]:

@@ -29,12 +29,9 @@ class Run:
     def __init__(self, plan: Plan, source: Source, options: ProductionOptions) -> None:
         self._started = time.perf_counter()
         self.plan, self._options = plan, options
-        self._worker, self._executor = (
-            Worker(plan, source, options.skip_corrupt),
-            _executor(options),
-        )
+        self._worker = Worker(plan, source, options.skip_corrupt)
+        self._executor = _executor(options)
         self._selection = Selection(self._worker, self._executor, options)
-        self._records = {each.input: jsonable(each.record) for each in self._selection.inputs}
         self.summary = self._worker.runner.new_summary()
         self.summary.skipped, self.summary.notes = plan.skipped, self._selection.notes()
         self.summary.corrupt += self._selection.corrupt
@@ -72,22 +69,18 @@ class Run:
             self._selection.n_events, self._worker.source.part_events, self._executor.size() or 1
         )
         asked = Division(self._options.chunk, size, self._options.part_events is not None)
-        with sink.open(self.plan.written, self.provenance(), asked) as division:
+        record, indices = self.provenance(), [each.input for each in self._selection.inputs]
+        inputs = dict(zip(indices, record["inputs"], strict=True))
+        with sink.open(self.plan.written, record, asked) as division:
             every = self._selection.spans(division.chunk)
             if division.is_strict:
                 every = no_longer_than(every, int(division.part_events))
             groups = by_part(every, division.part_events)
-            jobs = (EventJob(spans, sink.new_part(self._origin(spans))) for spans in groups)
+            jobs = (EventJob(spans, sink.new_part(_origin(spans, inputs))) for spans in groups)
             is_counted = all(each.n_events is not None for each in self._selection.inputs)
             for _ in self._do(jobs, is_counted):
                 pass
             sink.conclude(self._outcome(), self.summary.results)
-
-    def _origin(self, spans: Sequence[Span]) -> dict[str, Any]:
-        entries: dict[int, list[int]] = {}
-        for span in spans:
-            cover(entries, span)
-        return {"inputs": [self._records[i] for i in entries], "entries": list(entries.values())}
 
     def _outcome(self) -> dict[str, Any]:
         return describe_outcome(self.summary) | {"entries": self._selection.entries()}
@@ -105,6 +98,13 @@ class Run:
             if isinstance(step.task, Accumulator):
                 self.summary.results.setdefault(step.label, None)
         self.summary.seconds = time.perf_counter() - self._started
+
+
+def _origin(spans: Sequence[Span], inputs: dict[int, Any]) -> dict[str, Any]:
+    entries: dict[int, list[int]] = {}
+    for span in spans:
+        cover(entries, span)
+    return {"inputs": [inputs[index] for index in entries], "entries": list(entries.values())}
 
 
 def _executor(options: ProductionOptions) -> Executor:

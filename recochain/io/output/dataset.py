@@ -92,7 +92,8 @@ class DatasetSink:
         self.path.mkdir(parents=True, exist_ok=True)
         with self._locked():
             self._refuse_occupied()
-            self._refuse_other_shard()
+            if "shard" in record:
+                self._refuse_other_shard(record["shard"])
             earlier = latest_attempt(self.path) if self._resume else None
             if earlier:
                 self._require_same_run(earlier)
@@ -141,11 +142,12 @@ class DatasetSink:
                 "command, or start again with --overwrite in place of --resume"
             )
 
-    def _refuse_other_shard(self) -> None:
-        own = other = self._record.get("shard")
-        with suppress(InputError):  # a damaged record may be overwritten
-            other = (latest_attempt(self.path) or {}).get("shard")
-        if own and other and other["of"] == own["of"] and other != own:
+    def _refuse_other_shard(self, own: dict[str, int]) -> None:
+        try:
+            other = (latest_attempt(self.path) or {}).get("shard", own)
+        except InputError:  # a damaged record may be overwritten
+            return
+        if other["of"] == own["of"] and other != own:
             raise ConfigurationError(
                 f"{self.path} holds shard {other['index']}/{other['of']}; give each shard its own "
                 "output, with its number in the name"
