@@ -53,7 +53,7 @@ class Worker:
                 if not self.skip_corrupt:
                     raise
                 start, stop = error.entries or (span.start, span.stop)
-                if stop <= span.start or start >= span.stop:  # counted as in a friend's part
+                if stop <= span.start or start >= span.stop:  # a reader needed other entries
                     start, stop = span.start, span.stop
                 start, stop = max(start, span.start), min(stop, span.stop)
                 cause = str(error).removeprefix(f"{span}: ")

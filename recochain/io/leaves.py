@@ -82,16 +82,20 @@ class Leaf(ABC):
         return flat, offsets_from(np.concatenate(counts)) if self.type.jagged else None
 
     def _checked_block(self, index: int) -> Values:
+        entries = self.edges[index], self.edges[index + 1]
         try:
             return self._limited_block(index)
+        except CorruptInput as damage:  # of a leaf inside this one, which counts from its own start
+            damage.entries = entries
+            raise
         except (RecochainError, MemoryError):
             raise
         except Exception as error:  # uproot and its decompressors have no one type of error
-            damage = CorruptInput(
+            found = CorruptInput(
                 f"{self.name} is damaged ({one_line(error)}); copy or write the file again"
             )
-            damage.entries = self.edges[index], self.edges[index + 1]
-            raise damage from error
+            found.entries = entries
+            raise found from error
 
     def _limited_block(self, index: int) -> Values:
         n_bytes = self._block_bytes(index)

@@ -9,7 +9,7 @@ import uproot
 import recochain
 from recochain import Accumulator, Chain, InputError, Task, TaskError
 from recochain.cli.main import execute
-from support import SPLIT, assert_same, branches
+from support import SPLIT, assert_same, branches, write_tree
 
 
 @pytest.fixture
@@ -128,3 +128,21 @@ def test_a_result_that_cannot_be_stored_stops_the_run_early(chain, output):
     with pytest.raises(TaskError, match="result of Own cannot be stored"):
         chain.add_task(Own()).run(SPLIT, output, chunk=10)
     assert not Path("seen-100").exists()
+
+
+def test_damage_in_a_friends_part_loses_only_its_own_entries():
+    write_tree("main.root", {"x": np.arange(400.0)})
+    Chain(keep=["tree"]).run("main.root", "friend/", part_events=100)
+    part = next(Path("friend").glob("part-00002-*"))
+    content, basket = (
+        bytearray(part.read_bytes()),
+        uproot.open(part)["events"]["tree_x"].basket_key(0),
+    )
+    start = basket.fSeekKey + basket.fKeylen + 9
+    content[start : start + 4] = bytes(4)
+    part.write_bytes(content)
+    Chain().run("main.root", "header.root")
+    source = recochain.RootSource("header.root", friends="friend")
+    summary = Chain(keep=["tree"]).run(source, "out.root", skip_corrupt=True)
+    assert [loss.entries for loss in summary.corrupt] == [(200, 300)]
+    assert branches("out.root")["tree_x"].tolist() == [*range(200), *range(300, 400)]
